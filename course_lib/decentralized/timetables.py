@@ -24,10 +24,10 @@ def allreduces(p: int) -> dict[Callable, list[Turn]]:
     found: dict[Callable, list[Turn]] = {}
     if p & (p - 1) == 0:  # only a power of two pairs off
         swaps = [Turn(tuple((i, i ^ bit) for i in range(p))) for bit in bits]
-        halves = [Turn(turn.pairs, bit / p) for turn, bit in zip(swaps, bits)]
+        halves = [Turn(turn.pairs, 1 / (2 * bit)) for turn, bit in zip(swaps, bits)]  # nearest: largest
         found = {
             collectives.allreduce_doubling: swaps,
-            collectives.allreduce_rabenseifner: halves[::-1] + halves,
+            collectives.allreduce_rabenseifner: halves + halves[::-1],
         }
     return found | {
         collectives.allreduce_ring: [shift] * (2 * p - 2),

@@ -69,6 +69,23 @@ def test_unrooted_collectives(p, length):
     np.testing.assert_array_equal(run("scan_doubling", pairs, op=compose), prefixes)
 
 
+@pytest.mark.parametrize("p", [2, 4, 16])
+def test_rabenseifner_combines_the_ranks_in_order(p):
+    def first_not_zero(a, b):  # associative and element by element, but not commutative
+        return np.where(a != 0, a, b)
+
+    rng = np.random.default_rng(p)
+    data = rng.random((p, 200)) * (rng.random((p, 200)) < 2 / p)
+    results = run("allreduce_rabenseifner", data, op=first_not_zero)
+    np.testing.assert_array_equal(results, [reduce(first_not_zero, data)] * p)
+
+
+def test_rabenseifner_sends_its_largest_message_to_its_nearest_partner():
+    done = simulate(lambda comm: collectives.allreduce_rabenseifner(comm, np.ones(8)), 8)
+    sent = [(message.dest, message.nbytes) for message in done.messages if message.source == 5]
+    assert sent == [(4, 32), (7, 16), (1, 8), (1, 8), (7, 16), (4, 32)]
+
+
 def test_hypercubic_algorithms_say_what_they_need():
     with pytest.raises(RankError, match="power of two ranks, not 6"):
         run("allreduce_doubling", numbers(6, 2))

@@ -83,15 +83,19 @@ def allreduce_ring(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
 
 
 def allreduce_rabenseifner(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
-    """The ring's bytes in 2 log p rounds. `op` must also commute, and act on each element."""
+    """x₀ op x₁ op … on every rank: the ring's bytes in 2 log p rounds. `op` must act on each element.
+
+    The distance doubles as the messages halve, so the nearest partner gets the largest. Halfway, a rank
+    holds the finished block whose number is its own with the bits reversed.
+    """
     total = mine = x.copy()
     steps = []
-    for bit in reversed(_bits(comm)):  # recursive halving: keep one half, and hand over the other
+    for bit in _bits(comm):  # recursive halving: keep one half, and hand over the other
         partner, halves = comm.rank ^ bit, _blocks(mine, 2)
         mine, given = halves if comm.rank < partner else reversed(halves)
         theirs = np.empty_like(mine)
         comm.Sendrecv(given, dest=partner, recvbuf=theirs, source=partner)
-        mine[:] = op(mine, theirs)
+        mine[:] = op(mine, theirs) if comm.rank < partner else op(theirs, mine)
         steps.append((partner, mine, given))
     for partner, mine, given in reversed(steps):  # recursive doubling: get back, complete, what was given
         comm.Sendrecv(mine, dest=partner, recvbuf=given, source=partner)
