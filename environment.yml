@@ -31,5 +31,6 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
+      - chardet>=7.8
       - topohub>=1.5
       - -e ./.conda

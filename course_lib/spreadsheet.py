@@ -1,21 +1,22 @@
 """CSV files as people save them: any usual encoding, separator or decimal mark."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from course_lib import atomic
+from course_lib.decoding import read_text
 
 
 @dataclass(frozen=True)
 class Record:
     cells: list[str]
     place: str  # for messages, such as "line 7"
+    width: int  # the cells that the line had, empty ones too, before it was padded or trimmed
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ def read(path: str | Path) -> Table:
         for row, cells in enumerate(reader, 1):
             if any(cell.strip() for cell in cells):
                 in_spreadsheet = "" if row == line else f" (row {row} in a spreadsheet)"
-                records.append(Record(cells, f"line {line}{in_spreadsheet}"))
+                records.append(Record(cells, f"line {line}{in_spreadsheet}", len(cells)))
             line = reader.line_num + 1
     except csv.Error:
         raise ValueError(f"{path}, line {line}: a quotation mark is unmatched; close or remove it.") from None
     width = max((i + 1 for r in records for i, cell in enumerate(r.cells) if cell.strip()), default=0)
-    return Table([Record((r.cells + [""] * width)[:width], r.place) for r in records], separator)
+    return Table([replace(r, cells=(r.cells + [""] * width)[:width]) for r in records], separator)
 
 
 def write(path: Path, rows: Iterable[Sequence[str]], separator: str = ",", encoding: str = "utf-8") -> None:
@@ -69,30 +70,6 @@ def as_text(text: str) -> str:
     text = re.sub(r"[\x00-\x08\x0b-\x1f]", "", text)
     # A spreadsheet set to another separator starts a new cell after each of these characters.
     return re.sub(r'^(?=[\s"]*[=+@-])|(?<=[;\t\n])(?="?(?:[=@]|[+-]\S))', "'", text)
-
-
-def read_text(path: Path, fix: str) -> str:
-    """A file's text in any usual encoding. `fix` says what to do if it is a workbook or other binary file."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
-    text = decode(data)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or "\0" in text:
-        raise ValueError(f"Cannot read {path}: it is not a text file; {fix}.")
-    return text
-
-
-def decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if data[:200].count(0) > len(data[:200]) / 4:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 def _fit(text: str, separator: str) -> tuple[float, float]:

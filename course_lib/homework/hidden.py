@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from course_lib.decoding import read_text
 from course_lib.homework.authoring import SOLUTIONS
 from course_lib.homework.question import Homework
 
@@ -13,7 +14,7 @@ from course_lib.homework.question import Homework
 def term_seed(solutions: Path = SOLUTIONS) -> int:
     """The number in solutions/seed.txt, which the instructor changes each term."""
     path = solutions / "seed.txt"
-    text = path.read_text(encoding="utf-8-sig").strip() if path.is_file() else ""
+    text = read_text(path, "write one whole number in it").strip() if path.is_file() else ""
     if not text.isdecimal():
         raise ValueError(f"{path} must hold one whole number: write one there, or pass --seed.")
     return int(text)

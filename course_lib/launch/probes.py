@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 MODULES = (
-    "cloudpickle", "greenlet", "ipykernel", "ipyparallel", "ipywidgets", "jupyterlab", "matplotlib",
-    "llvmlite", "mpi4py", "nbclient", "nbformat", "networkx", "numba", "numpy", "packaging", "PIL",
-    "psutil", "scipy", "skimage", "sklearn", "threadpoolctl", "topohub", "tqdm",
+    "chardet", "cloudpickle", "greenlet", "ipykernel", "ipyparallel", "ipywidgets", "jupyterlab",
+    "matplotlib", "llvmlite", "mpi4py", "nbclient", "nbformat", "networkx", "numba", "numpy", "packaging",
+    "PIL", "psutil", "scipy", "skimage", "sklearn", "threadpoolctl", "topohub", "tqdm",
 )  # fmt: skip
 
 

@@ -1,7 +1,6 @@
 """Reading svmlight (LIBSVM) files with scikit-learn, and naming the line that it cannot read."""
 
 import bz2
-import codecs
 import gzip
 import io
 import zlib
@@ -10,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
+
+from course_lib.decoding import decode
 
 
 def read(path: Path) -> tuple[sparse.csr_array, np.ndarray]:
@@ -29,7 +30,7 @@ def read(path: Path) -> tuple[sparse.csr_array, np.ndarray]:
 
 
 def _content(path: Path) -> bytes:
-    """The file's text, unpacked, and without the byte-order mark that Windows programs add."""
+    """The file's text, unpacked and in UTF-8."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}; check the path.")
     content = path.read_bytes()
@@ -40,9 +41,10 @@ def _content(path: Path) -> bytes:
             content = bz2.decompress(content)
     except (OSError, EOFError, ValueError, zlib.error):
         raise ValueError(f"{path.name} is a damaged archive; download or compress it again.") from None
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace").encode()
-    return content.removeprefix(codecs.BOM_UTF8)
+    try:
+        return decode(content).encode()
+    except UnicodeError as error:
+        raise ValueError(f"Cannot read {path.name}: {error}; unpack it, or save it as text.") from None
 
 
 def _parse(lines: list[bytes]) -> tuple[sparse.csr_array, np.ndarray]:

@@ -68,7 +68,7 @@ def _rows(text: str) -> list[Record]:
         cells = [re.sub(r"^'(.*)'$", r"\1", cell.strip()) for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        rows.append(Record(cells, place))
+        rows.append(Record(cells, place, len(cells)))
     return rows
 
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
-from course_lib.spreadsheet import read_text
+from course_lib.decoding import read_text
 from course_lib.topology import edge_lists
 
 _GML_START = r"(?m)^\s*graph\s*\["

@@ -1,6 +1,5 @@
 """Reading a submission without running it: its cells, which homework it is, and its written answers."""
 
-import codecs
 import json
 import re
 from collections import Counter
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from course_lib.decoding import decode
 from course_lib.homework.authoring import ANSWER_LABEL, PLACEHOLDER
 from course_lib.homework.grading.results import Score
 from course_lib.homework.question import Homework
@@ -35,12 +35,7 @@ def read_cells(path: Path) -> list[Cell]:
     if not raw.strip():
         raise ValueError("The file is empty: save the notebook again.")
     try:
-        is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = raw.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", "replace")
-    try:
-        data = json.loads(text, strict=False)
+        data = json.loads(decode(raw), strict=False)
         cells = data["cells"] if "cells" in data else [c for w in data["worksheets"] for c in w["cells"]]
         return [_cell(number, cell) for number, cell in enumerate(cells, 1)]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from course_lib import decoding
 from course_lib.homework.grading.store import FOLDER
 
 ZIP_MEGABYTES = 2000  # unpacked
@@ -177,11 +178,14 @@ def _unpack(source: Path, scratch: Path) -> Iterator[_File]:
         raise ValueError(f"{source} is not a folder, a notebook or a whole zip. Download it again.") from None
     room = ZIP_MEGABYTES * 10**6
     with archive:
+        # A name without the flag for UTF-8 is in its maker's own encoding, which zipfile takes for cp437.
+        unflagged = [entry.filename for entry in archive.infolist() if not entry.flag_bits & 0x800]
+        page = decoding.encoding("\n".join(unflagged).encode("cp437", "ignore"), decoding.ZIP_NAME_PAGES)
         for number, entry in enumerate(archive.infolist()):
             text = entry.filename
-            if not entry.flag_bits & 0x800:  # many programs write UTF-8 names without this flag
+            if page and not entry.flag_bits & 0x800:
                 with contextlib.suppress(UnicodeError):
-                    text = text.encode("cp437").decode()
+                    text = text.encode("cp437").decode(page)
             name = _tidy(text)
             if text.endswith(("/", "\\")) or not name.parts or any(map(_is_clutter, name.parts)):
                 continue
