@@ -97,6 +97,8 @@ def step_by_step(history: Sequence[Step], step: int) -> Picture:
     changed = [edge for edge in before if before[edge] != now.colours[edge]]
     if now.edge not in now.colours:
         action = "closes an odd cycle, and is put off"
+    elif now.edge in before:
+        action = f"and all of colour {before[now.edge]} merge into {now.colours[now.edge]}"
     else:
         action = f"takes colour {now.colours[now.edge]}"
         if now.fan:

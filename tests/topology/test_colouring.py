@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import networkx as nx
 import pytest
 from hypothesis import given, settings
@@ -10,6 +12,15 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 pairs = st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=90)
 
 
+def greedy_colours(graph):
+    """How many colours NetworkX's greedy colouring takes for the links, in the order of `graph.edges`."""
+    links = [frozenset(edge) for edge in graph.edges]
+    clashes = nx.empty_graph(links)
+    for node in graph:
+        clashes.add_edges_from(combinations([frozenset(edge) for edge in graph.edges(node)], 2))
+    return len(set(nx.greedy_color(clashes, lambda *_: links).values()))
+
+
 def extra_matchings(graph):
     """Check the split with NetworkX, and return how many matchings it has beyond Δ."""
     split = topology.matchings(graph)
@@ -17,6 +28,8 @@ def extra_matchings(graph):
     edges = [frozenset(edge) for matching in split for edge in matching]
     assert len(edges) == graph.number_of_edges()
     assert set(edges) == set(map(frozenset, graph.edges))
+    assert not any(nx.is_matching(graph, {*one, *other}) for one, other in combinations(split, 2))
+    assert len(split) <= greedy_colours(graph)
     return len(split) - max((degree for _, degree in graph.degree), default=0)
 
 
@@ -41,6 +54,23 @@ def test_regular_graphs_where_colours_are_scarce(degree):
 @pytest.mark.parametrize("graph", [nx.petersen_graph(), nx.cycle_graph(7), nx.complete_graph(21)], ids=str)
 def test_graphs_known_to_need_the_extra(graph):
     assert extra_matchings(graph) == 1
+
+
+def test_every_graph_of_up_to_seven_nodes():
+    assert {extra_matchings(graph) for graph in nx.graph_atlas_g()} == {0, 1}
+
+
+def test_every_backbone():
+    assert {extra_matchings(topology.backbone(name)) for name in topology.backbone_names()} == {0, 1}
+
+
+def test_a_triangle_with_a_tail_needs_no_extra():
+    assert extra_matchings(nx.Graph([(0, 1), (0, 2), (0, 3), (1, 2)])) == 0
+
+
+def test_two_colours_that_never_meet_are_merged():
+    *_, before, after = steps([(0, 1), (0, 2), (0, 3), (1, 2)])
+    assert [len(set(step.colours.values())) for step in (before, after)] == [4, 3]
 
 
 def test_labels_do_not_change_the_split():

@@ -20,3 +20,9 @@ def test_a_triangle_is_put_off_and_then_finished_by_a_fan():
     history = list(steps(read_links("1-2 2-3 3-1")))
     assert "put off" in step_by_step(history, 3).alt
     assert "by the fan" in step_by_step(history, 99).alt
+
+
+def test_a_merge_is_a_step_of_its_own():
+    history = list(steps(read_links("0-1 0-2 0-3 1-2")))
+    alt = step_by_step(history, 99).alt
+    assert "merge into" in alt and "Colours at the end: 3" in alt
