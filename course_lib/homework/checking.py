@@ -5,29 +5,24 @@ case is passed. It may return, or give to what it raises, a function that draws 
 """
 
 import contextlib
-import io
-import signal
 import sys
-import threading
-import time
-import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from course_lib.comm import Deadlock, RankError
-from course_lib.tasks import Wrong, attempted
-from course_lib.tasks.feedback import is_blank
+from course_lib.comm import Deadlock
+from course_lib.tasks.answers import blank_reached, explain, missing_return, plain, untouched, where
+from course_lib.tasks.feedback import BLANK, Wrong, with_hint
+from course_lib.tasks.limits import Stopped, limited
+from course_lib.tasks.printing import Printed
 from course_lib.viz.deadlock import wait_graph
 from course_lib.viz.figure import Picture
 
 Drawing = Callable[[], Picture]
 Check = Callable[[Any, Any], Drawing | None]
-_LIBRARY = str(Path(__file__).parents[1])
 
 
 class PartMarks(Wrong):
@@ -42,10 +37,6 @@ class Forbidden(Wrong):
     """The answer calls what it was meant to write. The whole question earns nothing."""
 
 
-class _TooSlow(BaseException):
-    """Not an Exception, so that neither the student's code nor the simulator swallows it."""
-
-
 @dataclass(frozen=True)
 class Mark:
     points: float
@@ -53,44 +44,91 @@ class Mark:
     message: str = ""
     picture: Picture | None = None
     races: tuple[dict[str, Any], ...] = ()  # a contest's measurements, for the leaderboard
+    printed: str = (
+        ""  # by the answer, in the case that the message is about, or else in the first that printed
+    )
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """How one case went."""
+
+    share: float
+    message: str = ""
+    drawing: Drawing | None = None
 
 
 def mark(
-    check: Check, answer: Any, cases: Sequence[Any], points: float, seconds: float = 20, draw: bool = True
+    check: Check,
+    answer: Any,
+    cases: Sequence[Any],
+    points: float,
+    seconds: float = 20,
+    draw: bool = True,
+    public: Sequence[Any] | None = None,
 ) -> Mark:
-    """Each case earns an equal part of `points`. The message is about the first case that lost the most."""
-    shares, notes, drawing = [], [], None
+    """Each case earns an equal part of `points`. The message is about the first case that lost the most.
+
+    If `public` is given, what the answer prints is shown only for those cases.
+    """
+    if untouched(answer):
+        return Mark(0, "not attempted", BLANK)
+    outcomes: list[_Outcome] = []
+    prints = [Printed() for _ in cases]
+
+    def try_all() -> None:
+        for case, printed in zip(cases, prints):
+            with printed.listening():
+                outcomes.append(_try(check, answer, case))
+
+    def shown(i: int) -> str:
+        return prints[i].text() if public is None or repr(cases[i]) in map(repr, public) else ""
+
+    hint = missing_return(answer, check)
     try:
-        with _time_limit(seconds), contextlib.redirect_stdout(_Discard()):
-            for case in cases:
-                try:
-                    drawing = check(attempted(answer), case) or drawing
-                    shares.append(1.0)
-                except Forbidden as fault:
-                    return Mark(0, "not yet", str(fault))
-                except (Exception, SystemExit) as fault:
-                    if is_blank(fault) and not any(shares):
-                        return Mark(0, "not attempted", "Fill in the blank above, and run the cell again.")
-                    shares.append(fault.share if isinstance(fault, PartMarks) else 0.0)
-                    notes.append((shares[-1], *_explain(fault, case)))
-    except _TooSlow:
-        stuck = cases[min(len(shares), len(cases) - 1)]
-        slow = f"With {describe(stuck)}: it was stopped after {seconds:g} s. Look for a loop that never ends."
-        notes.append((0.0, slow, None))
-    message = ""
-    if notes:
-        _, message, drawing = min(notes, key=lambda note: note[0] > 0)  # a wrong result comes before a cost
-        message = f"{shares.count(1.0)} of {len(cases)} cases earn full marks. {message}"
-    picture = None
-    if draw and drawing:
-        with contextlib.suppress(Exception):  # an answer too odd to draw still gets its message
-            picture = drawing() if callable(drawing) else drawing
+        limited(try_all, seconds)
+    except Forbidden as fault:
+        return Mark(0, "not yet", str(fault), printed=shown(len(outcomes)))
+    except Stopped as stop:
+        del outcomes[len(cases) - 1 :]  # if the time ran out at the very end, the last case is to blame
+        outcomes.append(_Outcome(0.0, f"it was {stop}"))
+    shares = [outcome.share for outcome in outcomes]
     earned = round(points * sum(shares) / len(cases), 2)
-    return Mark(earned, "not yet" if notes else "correct", message, picture)
+    lost = [i for i, outcome in enumerate(outcomes) if outcome.message]
+    if not lost:
+        drawing = next((outcome.drawing for outcome in reversed(outcomes) if outcome.drawing), None)
+        printed_first = next(filter(None, map(shown, range(len(cases)))), "")
+        return Mark(earned, "correct", "", _drawn(drawing) if draw else None, printed=printed_first)
+    i = min(lost, key=lambda i: shares[i] > 0)  # a wrong result comes before a cost
+    said = with_hint(hint * (earned == 0), f"With {describe(cases[i])}: {outcomes[i].message}")
+    message = f"{shares.count(1.0)} of {len(cases)} cases earn full marks. {said}"
+    return Mark(earned, "not yet", message, _drawn(outcomes[i].drawing) if draw else None, printed=shown(i))
+
+
+def _try(check: Check, answer: object, case: object) -> _Outcome:
+    try:
+        return _Outcome(1.0, drawing=check(answer, case))
+    except Forbidden:
+        raise
+    except Wrong as fault:
+        share = fault.share if isinstance(fault, PartMarks) else 0.0
+        return _Outcome(share, str(fault) or "it is wrong.", fault.picture)
+    except Deadlock as fault:
+        return _Outcome(0.0, f"it deadlocks. {explain(fault)}", partial(wait_graph, fault))
+    except (Exception, SystemExit) as fault:
+        return _Outcome(0.0, explain(fault))
+
+
+def _drawn(drawing: Drawing | Picture | None) -> Picture | None:
+    with contextlib.suppress(Exception):  # an answer too odd to draw still gets its message
+        return drawing() if callable(drawing) else drawing
+    return None
 
 
 def finite_array(got: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     """`got`, if it is an array of this shape with no inf or nan. `what` names it in the feedback."""
+    if (got := plain(got)) is None:
+        raise Wrong(f"{what} is None. Is a `return` missing?")
     if not isinstance(got, np.ndarray) or got.shape != shape:
         found = f"has shape {got.shape}" if isinstance(got, np.ndarray) else f"is a {type(got).__name__}"
         raise Wrong(f"{what} should be a NumPy array of shape {shape}, and yours {found}.")
@@ -104,50 +142,6 @@ def describe(case: Any) -> str:
     return (
         ", ".join(f"{key} = {value}" for key, value in case.items()) if isinstance(case, dict) else str(case)
     )
-
-
-def _explain(fault: BaseException, case: Any) -> tuple[str, Any]:
-    text, drawing = str(fault), getattr(fault, "picture", None)
-    if isinstance(fault, Deadlock):
-        text, drawing = f"it deadlocks. {fault}", partial(wait_graph, fault)
-    elif not isinstance(fault, Wrong | RankError):
-        theirs = [
-            each
-            for each in traceback.extract_tb(fault.__traceback__)
-            if not each.filename.startswith(_LIBRARY) and "-packages" not in each.filename
-        ]
-        place = (
-            f" (line {theirs[-1].lineno}, in {theirs[-1].name})"
-            if theirs
-            else " (is the result of the kind that the question asks for?)"
-        )
-        text = f"{type(fault).__name__}: {fault}{place}"
-    return f"With {describe(case)}: {text}"[:3000], drawing
-
-
-class _Discard(io.TextIOBase):
-    """What an answer prints over dozens of cases would bury the feedback."""
-
-    def write(self, text: str) -> int:
-        return len(text)
-
-
-@contextlib.contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():  # signals go only to the main thread
-        yield
-        return
-
-    def stop(*_: Any) -> None:
-        raise _TooSlow
-
-    began, handler = time.monotonic(), signal.signal(signal.SIGALRM, stop)
-    earlier, _ = signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)  # and again, past a bare `except`
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, earlier and max(1e-3, earlier - (time.monotonic() - began)))
-        signal.signal(signal.SIGALRM, handler)
 
 
 @contextlib.contextmanager
@@ -180,6 +174,9 @@ def once_answered() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not is_blank(error):
+        if not (place := blank_reached(error)):
             raise
-        print("Not attempted yet: this cell needs an earlier answer.")
+        if untouched(place[0].f_code) or place[0] is sys._getframe(2):  # or the cell itself is the blank
+            print("Not attempted yet: this cell needs an earlier answer.")
+        else:
+            print(f"This cell needs an earlier answer, which still has a blank at {where(place)}.")

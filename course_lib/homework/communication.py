@@ -9,6 +9,7 @@ import numpy as np
 from course_lib.comm import Limits, Network, Run, RunError, simulate
 from course_lib.homework.checking import Drawing, Forbidden, PartMarks, forbidding
 from course_lib.tasks import Wrong
+from course_lib.tasks.answers import NO_RETURN, plain
 from course_lib.viz.figure import Picture
 from course_lib.viz.timeline import counted, timeline
 
@@ -23,12 +24,13 @@ def run_strictly(
     args: Sequence[Any] = (),
     network: Network | None = None,
     seed: int | None = None,
+    echo: bool = True,
 ) -> Run:
     """Simulate with every send synchronous. MPI's own collectives, and the library's, are `Forbidden`."""
     run = None
     try:
         with forbidding(*_LIBRARY):
-            run = simulate(program, ranks, args, network, strict=True, seed=seed, echo=False, limits=_LIMITS)
+            run = simulate(program, ranks, args, network, strict=True, seed=seed, echo=echo, limits=_LIMITS)
     except RunError as fault:
         run = fault.run
         raise
@@ -70,14 +72,15 @@ class Trial:
 def trial(program: Callable, ranks: int, args: Sequence[Any] = ()) -> Trial:
     """Run `program(comm, *args)` strictly, and count its rounds and bytes."""
     run = run_strictly(program, ranks, args, Network(latency=_ROUND, per_byte=0))
-    bytes_only = run_strictly(program, ranks, args, Network(latency=0, per_byte=1))
+    bytes_only = run_strictly(program, ranks, args, Network(latency=0, per_byte=1), echo=False)
     return Trial(run, round(run.time / _ROUND), round(bytes_only.time))
 
 
 def expect(run: Run, expected: Sequence[Any], hint: str, draw: Drawing) -> None:
     """Require rank i to have returned `expected[i]`. None there accepts anything."""
-    for rank, (got, wanted) in enumerate(zip(run.results, expected)):
+    for rank, (got, wanted) in enumerate(zip(map(plain, run.results), expected)):
         if wanted is not None and not _same(got, wanted):
+            hint = NO_RETURN if got is None else hint
             with np.printoptions(threshold=12, precision=4):
                 said = f"rank {rank} returned {got!s:.200}, and should return {wanted!s:.200}."
             raise Wrong(f"{said} {hint}", draw)

@@ -31,7 +31,7 @@ class Question:
     def mark(self, answer: Any, cases: Sequence[Any], seconds: float = 20, draw: bool = True) -> Mark:
         if self.check is None:
             raise ValueError(f"{self.name} is a written question, which a person marks.")
-        return mark(self.check, answer, cases, self.points, seconds, draw)
+        return mark(self.check, answer, cases, self.points, seconds, draw, self.cases)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Homework:
         if result.verdict == "not attempted":
             return Feedback(result.verdict, f"{name}: {result.message}")
         score = f"{name}: {result.points:g} of {question.points:g} points on the public cases."
-        return Feedback(result.verdict, f"{score}\n{result.message}".rstrip(), result.picture)
+        return Feedback(result.verdict, f"{score}\n{result.message}".rstrip(), result.picture, result.printed)
 
     def total(self, points: Mapping[str, float | None]) -> float:
         """The sum of `points`, with extra credit in place of the weakest question. None is not marked yet."""

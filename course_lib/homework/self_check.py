@@ -31,7 +31,7 @@ def check_notebook(path: Path | str) -> bool:
             continue
         attempted = score.verdict != "not attempted"
         points = f"{score.points:g} of {question.points:g} points on the public cases.\n" if attempted else ""
-        print(Feedback(cast(Any, score.verdict), f"{name}: {points}{score.message}"))
+        print(Feedback(cast(Any, score.verdict), f"{name}: {points}{score.message}", printed=score.printed))
         if attempted or not question.extra:
             passed.append(score.verdict == "correct")
     for note in marked.notes:

@@ -4,13 +4,20 @@ import functools
 import html
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal, TypeVar
 
-from course_lib.comm import Deadlock, RankError
+import numpy as np
+
+from course_lib.tasks.answers import NO_RETURN, explain, missing_return, plain, untouched
+from course_lib.tasks.limits import Stopped, limited
+from course_lib.tasks.printing import Printed
 from course_lib.viz.figure import ALERT, GREY, Picture, colour
 
 T = TypeVar("T")
+SECONDS = 10  # for one task
+BLANK = "Fill in the blank above, and run the cell again."
 _LOOKS = {"correct": ("✓", colour(2)), "not yet": ("✗", ALERT), "not attempted": ("○", GREY)}
 
 
@@ -19,14 +26,24 @@ class Feedback:
     verdict: Literal["correct", "not yet", "not attempted"]
     message: str = ""
     picture: Picture | None = None  # of the student's own answer
+    printed: str = ""  # by the student's own answer
 
     def __repr__(self) -> str:
-        return f"{_LOOKS[self.verdict][0]} {self.verdict.capitalize()}. {self.message}".rstrip()
+        return self._said() + f"\nYour code printed:\n{self.printed}" * bool(self.printed)
 
     def _repr_html_(self) -> str:
         style = f"border-left:4px solid {_LOOKS[self.verdict][1]};padding:4px 10px;white-space:pre-wrap"
+        text = with_code(self._said()) + printout(self.printed)
         image = self.picture.image_tag(self.picture.png()) if self.picture else ""
-        return f'<div class="tex2jax_ignore" style="{style}">{with_code(repr(self))}</div>{image}'
+        return f'<div class="tex2jax_ignore" style="{style}">{text}</div>{image}'
+
+    def _said(self) -> str:
+        return f"{_LOOKS[self.verdict][0]} {self.verdict.capitalize()}. {self.message}".rstrip()
+
+
+def printout(printed: str) -> str:
+    """What an answer printed, as HTML."""
+    return f"<p>Your code printed:</p><pre>{html.escape(printed)}</pre>" if printed else ""
 
 
 def with_code(text: str) -> str:
@@ -42,36 +59,64 @@ class Wrong(Exception):
         self.picture = picture
 
 
-class NotAttempted(NotImplementedError):
-    """The answer is still blank."""
+def attempted(result: T) -> T:
+    """What the student's function returned, unless that is None."""
+    if result is None or result is ...:
+        raise Wrong(NO_RETURN)
+    return result
 
 
-def attempted(answer: T) -> T:
-    """`answer`, unless it is still the `None` or `...` that the notebook starts with."""
-    if answer is None or answer is ...:
-        raise NotAttempted
-    return answer
+def number(result: object) -> float:
+    """`result`, if it is one real number."""
+    if not isinstance(attempted(result), Real):
+        raise Wrong(f"Give one number, not {result!r:.200}.")
+    return float(result)  # type: ignore[arg-type]
 
 
-def is_blank(error: BaseException) -> bool:
-    """Whether `error` comes from a blank, here or on a simulated rank."""
-    return isinstance(getattr(error, "original", None) or error, NotImplementedError)
+def array(result: object, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    """`result` as an array of floats, if it has this shape. `meaning` says what the entries stand for."""
+    if result is None:
+        raise Wrong(f"{NO_RETURN} Give an array of shape {shape}: {meaning}.")
+    try:
+        numbers = np.asarray(result, dtype=float)
+    except (TypeError, ValueError):
+        raise Wrong(f"Give an array of shape {shape}, not {result!r:.200}: {meaning}.") from None
+    if numbers.shape != shape:
+        raise Wrong(f"Your result has shape {numbers.shape}, not {shape}: {meaning}.")
+    return numbers
 
 
 def task(check: Callable[..., str | tuple[str, Picture]]) -> Callable[..., Feedback]:
-    """Make `check` return `Feedback`. It raises `Wrong`, or returns what was learnt, perhaps drawn."""
+    """Make `check` return `Feedback`. It raises `Wrong`, or returns what was learnt, perhaps drawn.
 
-    @functools.wraps(check)
-    def checked(*answers: Any) -> Feedback:
+    It gets each answer in its `plain` form. A function that need not return is a `Callable[..., None]`.
+    """
+
+    def judge(answers: tuple[object, ...]) -> Feedback:
         try:
-            praise = check(*map(attempted, answers))
-        except Wrong as wrong:
-            return Feedback("not yet", str(wrong), wrong.picture)
-        except Exception as error:
-            if is_blank(error):
-                return Feedback("not attempted", "Fill in the blank above, and run the cell again.")
-            explained = isinstance(error, Deadlock | RankError)
-            return Feedback("not yet", str(error) if explained else f"{type(error).__name__}: {error}")
+            praise = check(*map(plain, answers))
+        except (Exception, SystemExit) as error:
+            hint = "".join(missing_return(answer, check) for answer in answers)
+            said, picture = (
+                (str(error), error.picture) if isinstance(error, Wrong) else (explain(error), None)
+            )
+            return Feedback("not yet", with_hint(hint, said), picture)
         return Feedback("correct", praise) if isinstance(praise, str) else Feedback("correct", *praise)
 
+    @functools.wraps(check)
+    def checked(*answers: object) -> Feedback:
+        if any(map(untouched, answers)):
+            return Feedback("not attempted", BLANK)
+        with (printed := Printed()).listening():
+            try:
+                feedback = limited(lambda: judge(answers), SECONDS)
+            except Stopped as stop:
+                feedback = Feedback("not yet", f"It was {stop}")
+        return replace(feedback, printed=printed.text())
+
     return checked
+
+
+def with_hint(hint: str, said: str) -> str:
+    """`said` below the hint about a missing `return`, unless it says the same."""
+    return said[:3000] if "`return`" in said else f"{hint}{said:.3000}"

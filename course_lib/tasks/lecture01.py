@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from course_lib.comm import Limits, simulate
+from course_lib.tasks.answers import NO_RETURN
 from course_lib.tasks.feedback import Wrong, attempted, task
 from course_lib.viz.figure import Picture, duration
 from course_lib.viz.timeline import timeline
@@ -22,8 +23,11 @@ def relay(answer: Callable[[Any, int], Any]) -> tuple[str, Picture]:
         values = [3 + rank**2 for rank in range(ranks)]
         run = simulate(lambda comm: answer(comm, 3 + comm.rank**2), ranks, limits=_LIMITS)
         totals = np.cumsum(values).tolist()
-        if run.results != totals:
-            hint = "Return the total." if None in run.results else "Add your own x, then send the total on."
+        if not all(np.array_equal(np.ravel(got), [total]) for got, total in zip(run.results, totals)):
+            missing = any(result is None for result in run.results)
+            hint = (
+                "Return the total, on every rank." if missing else "Add your own x, then send the total on."
+            )
             said = f"With p = {ranks} and x = {values}, the ranks should return {totals}, not {run.results}."
             raise Wrong(f"{said} {hint}", timeline(run))
         if [(each.source, each.dest) for each in run.messages] != [(r, r + 1) for r in range(ranks - 1)]:
@@ -61,7 +65,7 @@ def send_layers(answer: Callable[[Any, list[np.ndarray]], Any]) -> tuple[str, Pi
         got, case = run.results[1], f"With layers of lengths {lengths}"
         whole = isinstance(got, list | tuple) and len(got) == len(layers)
         if not whole or not all(map(np.array_equal, got, layers)):
-            hint = "np.split takes the places to cut, not the lengths."
+            hint = NO_RETURN if got is None else "np.split takes the places to cut, not the lengths."
             raise Wrong(f"{case}, rank 1 should return a list of rank 0's arrays. {hint}", timeline(run))
         if len(run.messages) != 1:
             hint = "Each pays the latency: join the layers with np.concatenate."

@@ -69,7 +69,7 @@ def _checked(answer: Callable[..., Any], args: tuple, expected: np.ndarray, case
         return answer(comm, data[comm.rank].copy(), *args)
 
     try:
-        run = simulate(program, len(data), network=_ROUNDS, strict=True, echo=False)
+        run = simulate(program, len(data), network=_ROUNDS, strict=True)
     except Deadlock as fault:
         raise Wrong(f"{case}: {fault}", wait_graph(fault)) from None
     for rank, (got, wanted) in enumerate(zip(run.results, expected)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from course_lib.comm import Limits, Network, simulate
 from course_lib.comm.collectives import cost
-from course_lib.tasks.feedback import Wrong, task
+from course_lib.tasks.feedback import Wrong, attempted, task
 from course_lib.viz.figure import Picture, duration
 from course_lib.viz.timeline import timeline
 
@@ -22,7 +22,7 @@ def merge(answer: Callable[..., Any]) -> str:
     for k in range(1, len(groups)):
         a, b = (sum(map(len, groups[:k])), float(np.mean(np.concatenate(groups[:k])))), pairs[k]
         numbers = np.concatenate(groups[: k + 1])
-        got, want = answer(a, b), (len(numbers), float(numbers.mean()))
+        got, want = attempted(answer(a, b)), (len(numbers), float(numbers.mean()))
         if np.shape(got) != (2,):
             raise Wrong(f"Return a pair (count, mean), not {got!r}: the next merge needs both.")
         if not np.allclose(got, want):
@@ -47,9 +47,10 @@ def gather(answer: Callable[..., Any]) -> tuple[str, Picture]:
         got, want = run.results[0], np.arange(length * p)
         if any(message.collective for message in run.messages):
             raise Wrong("Build it from Send and Recv, without MPI's own collectives.")
+        if got is None:
+            raise Wrong(f"On {p} ranks, rank 0 returned None. Is a `return` missing?", timeline(run))
         if np.shape(got) != want.shape:
-            found = "None" if got is None else f"shape {np.shape(got)}"
-            problem = f"On {p} ranks, rank 0 returned {found}, not {len(want)} numbers."
+            problem = f"On {p} ranks, rank 0 returned shape {np.shape(got)}, not {len(want)} numbers."
             raise Wrong(f"{problem} Join the blocks end to end, with np.concatenate.", timeline(run))
         if not np.array_equal(got, want):
             hint = "A rank's own blocks go before those it receives, and the nearest partner comes first."
@@ -66,8 +67,8 @@ def gather(answer: Callable[..., Any]) -> tuple[str, Picture]:
 def shares(answer: Callable[..., Any]) -> str:
     """`answer(rows, p)` gives Scatterv's counts and starts, with the counts as even as possible."""
     for rows, p in ((4, 2), (3, 2), (5, 3), (2, 4), (1797, 8), (1797, 1000)):
-        got, call = answer(rows, p), f"shares({rows}, {p})"
-        if not isinstance(got, tuple | list) or [np.shape(part) for part in got] != [(p,), (p,)]:
+        got, call = attempted(answer(rows, p)), f"shares({rows}, {p})"
+        if not isinstance(got, tuple | list | np.ndarray) or [np.shape(part) for part in got] != [(p,), (p,)]:
             raise Wrong(f"{call} should return two lists of {p} numbers: counts and starts.")
         if not all(isinstance(number, Integral) and int(number) >= 0 for part in got for number in part):
             raise Wrong(f"{call} should give whole numbers, none negative. Divide with //.")

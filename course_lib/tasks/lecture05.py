@@ -2,13 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from numbers import Real
 from pathlib import Path
 
 import numpy as np
 
 from course_lib.comm import Network, collectives, measure
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, number, task
 
 EXAMPLE = Path(__file__).with_name("two-core-virtual-machine.json")
 
@@ -16,7 +15,7 @@ EXAMPLE = Path(__file__).with_name("two-core-virtual-machine.json")
 def save_new(folder: str | Path, name: str, measurements: Sequence[measure.Measurement]) -> Path:
     """Save as name.json, or as name-2.json and so on if that holds something else."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    suffixes = itertools.chain([""], (f"-{copy}" for copy in itertools.count(2)))
     while True:
         try:
             return measure.save(Path(folder, f"{name}{next(suffixes)}.json"), measurements)
@@ -39,10 +38,8 @@ def load_folder(folder: str | Path) -> dict[str, list[measure.Measurement]]:
 def summarise(answer: Callable[[np.ndarray], float]) -> str:
     by_hand = np.array([[2.0, 5, 2], [4, 3, 90]])
     for seconds in (by_hand, np.array([[7.0, 1, 2, 60, 3], [1, 9, 4, 2, 1], [2, 2, 1, 3, 8]])):
-        got, slowest = attempted(answer(seconds.copy())), seconds.max(axis=0)
-        if not isinstance(got, Real):
-            raise Wrong(f"Return one number, not {got!r}.")
-        if not np.isclose(float(got), np.median(slowest)):
+        got, slowest = number(answer(seconds.copy())), seconds.max(axis=0)
+        if not np.isclose(got, np.median(slowest)):
             hints = {
                 slowest.mean(): "One interrupted batch drags a mean up: use the median.",
                 np.median(seconds.max(axis=1)): "Ranks are the rows, so take the maximum along axis 0.",
@@ -55,8 +52,7 @@ def summarise(answer: Callable[[np.ndarray], float]) -> str:
 
 @task
 def ring_time(microseconds: float) -> str:
-    if not isinstance(microseconds, Real):
-        raise Wrong(f"Give one number of microseconds, not {microseconds!r}.")
+    microseconds = number(microseconds)
     network, p, n = Network(latency=2, per_byte=(102 - 2) / 1e6), 8, 8_000_000
     expected = collectives.cost("allreduce_ring", p, n).time(network)
     mistakes = {
@@ -65,9 +61,9 @@ def ring_time(microseconds: float) -> str:
         2 * p * network.time(n / p): "A lap has p − 1 rounds: a rank has its own block already.",
         expected / 1e6: "That is in seconds. Give microseconds.",
     }
-    if np.isclose(float(microseconds), expected, rtol=0.005):
+    if np.isclose(microseconds, expected, rtol=0.005):
         return f"{2 * (p - 1)} rounds of {network.time(n / p):g} µs: the ping-pong had timed this very block."
     for value, hint in mistakes.items():
-        if np.isclose(float(microseconds), value, rtol=0.005):
+        if np.isclose(microseconds, value, rtol=0.005):
             raise Wrong(hint)
     raise Wrong("Count the ring's rounds, find the bytes in one message, and price each round at t + uB.")

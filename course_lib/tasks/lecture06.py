@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from course_lib.cyclades.graphs import conflict_graph, max_degree
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, array, task
 from course_lib.viz.conflicts import both_graphs, parse
 from course_lib.viz.figure import Picture
 
@@ -53,10 +52,7 @@ def worst_turns(answer: Any) -> str:
 def smoothing_access(answer: Callable[[int], Any]) -> str:
     """The access matrix of the update w[u + 1] = (w[u] + w[u + 2]) / 2."""
     for n in (1, 2, 6):
-        given = attempted(answer(n))
-        given = given.toarray() if sparse.issparse(given) else np.asarray(given)
-        if given.shape != (n, n + 2):
-            raise Wrong(f"For n = {n} the shape should be {(n, n + 2)}, a row per update, not {given.shape}.")
+        given = array(answer(n), (n, n + 2), f"for n = {n}, a row per update and a column per parameter")
         for u, row in enumerate(given):
             declared, touched = set(np.flatnonzero(row).tolist()), {u, u + 1, u + 2}
             if missing := touched - declared:

@@ -1,18 +1,16 @@
 """Lecture 07: the checks for its tasks."""
 
 from collections.abc import Callable
-from numbers import Real
 
 import numpy as np
 
 from course_lib.cyclades import plain
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, attempted, number, task
 
 
 @task
 def batch_time(answer: float) -> str:
-    if not isinstance(answer, Real):
-        raise Wrong(f"Give one number, the busiest core's load, not {answer!r}.")
+    answer = number(answer)
     costs = np.array([2.0, 3, 2, 3, 2])
     loads = plain.assign(costs, np.array([0, len(costs)]), cores=2)[1][0]
     if answer == loads.max():
@@ -28,10 +26,7 @@ def batch_time(answer: float) -> str:
 @task
 def noise(answer: Callable[[int, int], float]) -> str:
     def draw(seed: int, i: int) -> float:
-        value = attempted(answer(seed, i))
-        if not isinstance(value, Real):
-            raise Wrong(f"Return one number, not {value!r}.")
-        return float(value)
+        return number(answer(seed, i))
 
     draws = {(seed, i): draw(seed, i) for seed in range(3) for i in range(200)}
     seen: dict[float, tuple[int, int]] = {}

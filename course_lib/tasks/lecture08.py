@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, array, number, task
 
 
 @task
@@ -20,9 +20,7 @@ def relu_backward(backward: Callable[..., np.ndarray]) -> str:
     nudges = 1e-4 * np.eye(inputs.size).reshape(-1, *inputs.shape)
     expected = np.reshape([(loss(inputs + e) - loss(inputs - e)) / 2e-4 for e in nudges], inputs.shape)
     A = np.maximum(inputs, 0)
-    answer = np.asarray(attempted(backward(A.copy(), V.copy(), slope.copy())))
-    if answer.shape != A.shape:
-        raise Wrong(f"Your result has shape {answer.shape}, not {A.shape}: a slope for each entry of A.")
+    answer = array(backward(A.copy(), V.copy(), slope.copy()), A.shape, "a slope for each entry of A")
     if not np.allclose(answer, expected):
         image, unit = np.argwhere(~np.isclose(answer, expected))[0]
         raise Wrong(
@@ -40,7 +38,7 @@ def expected_step(mean: Callable[..., float]) -> str:
             math.prod(chance if paused else 1 - chance for paused in ranks) * (usual + pause * max(ranks))
             for ranks in itertools.product((False, True), repeat=p)
         )
-        answer = attempted(mean(p, chance, usual, pause))
+        answer = number(mean(p, chance, usual, pause))
         if not math.isclose(answer, expected, rel_tol=1e-6):
             hint = "The pause comes on top of the usual time."
             if p > 1:
@@ -58,10 +56,10 @@ def expected_step(mean: Callable[..., float]) -> str:
 def shortest_period(period: Callable[..., int]) -> str:
     for computing, allreduce, share in ((1.0, 4.5, 0.5), (2.0, 7.0, 0.25), (1.0, 4.0, 0.5), (8.0, 1.0, 0.5)):
         expected = next(H for H in itertools.count(1) if allreduce / (H * computing + allreduce) <= share)
-        answer = attempted(period(computing, allreduce, share))
+        answer = number(period(computing, allreduce, share))
         if answer != expected:
             raise Wrong(
-                f"For computing = {computing}, allreduce = {allreduce}, share = {share} you give {answer}, "
+                f"For computing = {computing}, allreduce = {allreduce}, share = {share} you give {answer:g}, "
                 f"but the shortest period is {expected}. The whole time includes the allreduce itself, "
                 "and a period is a whole number of steps: round up."
             )

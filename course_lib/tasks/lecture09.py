@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from course_lib import topology
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, array, number, task
 from course_lib.viz.figure import Picture
 from course_lib.viz.gossip import patterns
 
@@ -17,8 +17,7 @@ from course_lib.viz.gossip import patterns
 def second_step(values: Any) -> str:
     W = np.eye(4) - topology.laplacian(nx.Graph([(0, 1), (0, 2), (1, 2), (2, 3)])) / 4
     first = W @ [16, 0, 0, 32]
-    if np.shape(values) != (4,):
-        raise Wrong("Give a list of four numbers, for nodes 0 to 3.")
+    values = array(values, (4,), "a list of four numbers, for nodes 0 to 3")
     if np.allclose(values, first):
         raise Wrong("That is step 1. Apply the rule once more, to those values.")
     for node, expected in enumerate(W @ first):
@@ -36,7 +35,7 @@ def steps_needed(count: Callable[..., Any]) -> str:
     for alpha, tolerance in ((0.25, 0.01), (0.25, 1e-6), (0.48, 0.01)):
         W = np.eye(6) - alpha * L
         exact = math.log(tolerance) / math.log(1 - topology.spectral_gap(W))
-        answer = attempted(count(W, tolerance))
+        answer = number(count(W, tolerance))
         if answer != math.ceil(exact):
             if abs(answer - exact) < 1:
                 hint = "Round up to a whole number of steps."
@@ -47,7 +46,7 @@ def steps_needed(count: Callable[..., Any]) -> str:
             else:
                 hint = "Leave out the eigenvalue 1, and solve σᵏ ≤ tolerance for k."
             raise Wrong(
-                f"On a ring of 6 with α = {alpha} and tolerance {tolerance:g}, you return {answer}, "
+                f"On a ring of 6 with α = {alpha} and tolerance {tolerance:g}, you return {answer:g}, "
                 f"not {math.ceil(exact)}. {hint}"
             )
     return "That holds whichever end of the spectrum is the slow one."

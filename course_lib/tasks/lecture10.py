@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from course_lib.tasks.feedback import Wrong, task
+from course_lib.tasks.feedback import Wrong, array, attempted, task
 from course_lib.topology.colouring import steps
 from course_lib.viz.colouring import coloured, read_links
 from course_lib.viz.figure import Picture
@@ -21,14 +21,13 @@ def matching_laplacian(laplacian: Callable[..., Any]) -> str:
         graph.add_edges_from(matching)
         adjacency = nx.to_numpy_array(graph)
         expected = np.diag(adjacency.sum(axis=1)) - adjacency
-        got, case = laplacian(list(matching), p), f"For {matching} and p = {p}"
-        if np.shape(got) != (p, p):
-            raise Wrong(f"{case}, return an array of shape ({p}, {p}).")
+        case = f"For {matching} and p = {p}"
+        got = array(laplacian(list(matching), p), (p, p), f"for p = {p}, a row and a column for each node")
         if not np.allclose(got, expected):
             hint = "A link (u, v) puts -1 at [u, v] and at [v, u]."
             if np.allclose(np.triu(got, 1) + np.tril(got, -1), -adjacency):
                 hint = "The diagonal holds degrees: 1 for a node with a partner, 0 for one that sits out."
-            raise Wrong(f"{case}, you returned\n{np.asarray(got)}\n{hint}")
+            raise Wrong(f"{case}, you returned\n{got}\n{hint}")
     return "Right. I - L_j / 2 replaces each pair by its mean, and leaves the other nodes alone."
 
 
@@ -52,10 +51,11 @@ def fool_greedy(text: str) -> tuple[str, Picture]:
 def tournament(schedule: Callable[[int], Sequence[Sequence[tuple[int, int]]]]) -> str:
     """`schedule(p)`, for odd p, splits the complete graph on p nodes into p matchings."""
     for p in (3, 5, 7, 9):
-        rounds = schedule(p)
-        if rounds is None:
-            raise Wrong("Return the list of rounds, each a list of pairs.")
-        rounds = [[(min(u, v), max(u, v)) for u, v in matching] for matching in rounds]
+        given = attempted(schedule(p))
+        try:
+            rounds = [[(min(u, v), max(u, v)) for u, v in matching] for matching in given]
+        except (TypeError, ValueError):
+            raise Wrong(f"Return the list of rounds, each a list of pairs, not {given!r:.200}.") from None
         for j, matching in enumerate(rounds):
             nodes = [node for pair in matching for node in pair]
             if twice := [node for node in nodes if nodes.count(node) > 1]:

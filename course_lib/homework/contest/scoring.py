@@ -54,7 +54,7 @@ class Contest(Question):
         results: list[Result] = []
         broken: list[Forbidden] = []
 
-        def check(program: Callable[..., Any], venue: Venue) -> Drawing:
+        def check(program: Callable[..., None], venue: Venue) -> Drawing:
             try:
                 return check_race(program, venue, results)
             except Forbidden as fault:
@@ -66,10 +66,11 @@ class Contest(Question):
         for venue in cases:
             venue.data(1)  # loading the digits, like running the baseline, is outside the time limit
             par, results[:] = baseline_time(venue), []
-            one = mark(check, answer, [venue], worth, seconds, draw=False)
+            one = mark(check, answer, [venue], worth, seconds, draw=False, public=self.cases)
             if broken:
-                return Mark(0, "not yet", f"{broken[0]} A program that breaks a rule earns nothing.")
-            if one.verdict == "not attempted" and not marks:
+                said = f"{broken[0]} A program that breaks a rule earns nothing."
+                return Mark(0, "not yet", said, printed=one.printed)
+            if one.verdict == "not attempted":
                 return one
             result = results[0] if results else None
             marks.append((one, result))
@@ -82,4 +83,6 @@ class Contest(Question):
         hint = one.message.removeprefix("0 of 1 cases earn full marks. ")
         points = round(sum(each.points for each, _ in marks), 2)
         picture = result.draw() if draw and result else None
-        return Mark(points, one.verdict, "\n".join([*lines, hint]).strip(), picture, tuple(races))
+        return Mark(
+            points, one.verdict, "\n".join([*lines, hint]).strip(), picture, tuple(races), one.printed
+        )

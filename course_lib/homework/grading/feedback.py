@@ -8,7 +8,7 @@ from course_lib import atomic
 from course_lib.homework.grading.results import Row, Score
 from course_lib.homework.grading.standing import AWAITING, file_name, shown, status, total
 from course_lib.homework.question import Homework, Question
-from course_lib.tasks.feedback import with_code
+from course_lib.tasks.feedback import printout, with_code
 
 HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -80,4 +80,6 @@ def _section(question: Question, score: Score) -> list[str]:
         lines.append(f"<p>Your answer:</p><pre>{escape(score.text)}</pre>")
     if score.message:
         lines.append("<p>Comment:</p>" * question.written + f"<pre>{with_code(score.message)}</pre>")
+    if score.printed:
+        lines.append(printout(score.printed))
     return lines

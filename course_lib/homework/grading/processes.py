@@ -25,6 +25,7 @@ class Child:
         self.process = context.Process(target=_quietly, args=(target, theirs))
         self.process.start()
         self.megabytes, self.counted = megabytes, time.monotonic()
+        self.seconds = 0.0  # of the processor's time, when `trouble` last looked
         self.family = [psutil.Process(self.process.pid)]
         self._theirs = theirs  # held open, so that the pipe is readable only when there is a message
 
@@ -42,6 +43,8 @@ class Child:
         used = 0
         if time.monotonic() > self.counted + 0.5:
             self._count()
+        with contextlib.suppress(psutil.Error):
+            self.seconds = sum(self.family[0].cpu_times()[:2])
         for each in self.family:
             with contextlib.suppress(psutil.Error):
                 used += each.memory_info().rss

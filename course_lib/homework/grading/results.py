@@ -15,6 +15,7 @@ class Score:
     png: str = ""  # a picture of the student's run, in base64
     alt: str = ""
     races: list[dict[str, Any]] = field(default_factory=list)  # a contest's measurements, one for each venue
+    printed: str = ""  # by the answer, and only on a public case
 
 
 @dataclass(frozen=True)

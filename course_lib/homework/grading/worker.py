@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from course_lib.homework.grading.reading import defines
 from course_lib.homework.grading.results import Marked, Score
 from course_lib.homework.grading.running import run_cells
 from course_lib.homework.question import Question
+from course_lib.tasks.limits import PATIENCE
 
 _MOST_TRIED = 8  # versions of one answer
 _GRACE = 5  # seconds past the limit, for loading the answer and drawing its run
@@ -72,12 +73,12 @@ def _versions(place: Path) -> list[bytes]:
 def _mark_apart(job: Job, question: Question, version: bytes, cases: Sequence[Any]) -> Score | str:
     """The score of one snapshot, or why it would not load. A crash here loses nothing else."""
     seconds = job.seconds * (len(cases) + 1 if question.contest else 1)  # each venue, and the baseline
-    deadline = time.monotonic() + seconds + _GRACE
+    deadline = time.monotonic() + PATIENCE * seconds + _GRACE
     with forked(partial(_mark, job, question, version, cases), job.megabytes) as child:
         while (result := child.receive()) is None:
             if trouble := child.trouble():
                 return Score(0, "not yet", f"Your answer {trouble}.")
-            if time.monotonic() > deadline:
+            if child.seconds > seconds + _GRACE or time.monotonic() > deadline:
                 slow = f"It was stopped after {seconds:g} s. Look for a loop that never ends."
                 return Score(0, "not yet", slow)
         return result
@@ -92,6 +93,9 @@ def _mark(job: Job, question: Question, version: bytes, cases: Sequence[Any], pi
         pipe.send(f"{type(error).__name__}: {error!s:.200}")
         return
 
+    assert question.check
+
+    @wraps(question.check)
     def check(answer: Any, case: Any) -> None:  # drops the picture of a case that passes
         assert question.check
         question.check(answer, case)
@@ -102,9 +106,8 @@ def _mark(job: Job, question: Question, version: bytes, cases: Sequence[Any], pi
         png, alt = (result.picture.png(), result.picture.alt) if result.picture else ("", "")
     except Exception:  # an answer too odd to draw still gets its marks
         png, alt = "", ""
-    pipe.send(
-        Score(result.points, result.verdict, result.message, png=png, alt=alt, races=list(result.races))
-    )
+    score = Score(result.points, result.verdict, result.message, png=png, alt=alt, races=list(result.races))
+    pipe.send(replace(score, printed=result.printed))
 
 
 def main(folder: str, job_file: int, cases_file: int, result_file: int) -> None:

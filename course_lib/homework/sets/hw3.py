@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from course_lib import viz
 from course_lib.homework.checking import Drawing, PartMarks, forbidding
 from course_lib.homework.question import Homework, Question
-from course_lib.tasks import Wrong
+from course_lib.tasks import Wrong, attempted
+from course_lib.tasks.answers import plain
 
 Updates = list[tuple[list[int], list[int]]]  # what each update reads, and what it writes
 Plan = list[list[int]]
@@ -47,7 +48,7 @@ def check_levels(answer: Callable, case: dict[str, Any]) -> Drawing:
     return draw
 
 
-def check_lazy(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_lazy(answer: Callable[..., None], case: dict[str, Any]) -> Drawing:
     rng = np.random.default_rng(case.get("seed", 0))
     d, gap, eta, lam = case["parameters"], case["gap"], case["eta"], case["lam"]
     examples = {}
@@ -65,7 +66,10 @@ def check_lazy(answer: Callable, case: dict[str, Any]) -> Drawing:
     for k in [*steps[1::2], *steps[::2], last]:
         x, y = examples[k]
         mine = {j: w[j] for j in x}, {j: done[j] for j in x}
-        most = max(most, _counted(answer, *mine, k, dict(x), y, eta, lam)[1] / (1 + len(x)))
+        result, lines = _counted(answer, *mine, k, dict(x), y, eta, lam)
+        if result is not None and mine == ({j: w[j] for j in x}, {j: done[j] for j in x}):
+            raise Wrong("change w and done in place: what you return is not used.")
+        most = max(most, lines / (1 + len(x)))
         w.update(mine[0])
         done.update(mine[1])
     lazy = np.array([w[j] for j in range(d)], dtype=float)
@@ -116,10 +120,10 @@ def _updates(case: dict[str, Any]) -> Updates:
 
 def _try(answer: Callable, case: dict[str, Any], part: str, *args: Any) -> tuple[Updates, Plan, Drawing, int]:
     updates = _updates(case)
-    result, lines = _counted(answer, _updates(case), *args, limit=_budget(updates))
+    result, lines = _counted(plain(answer), _updates(case), *args, limit=_budget(updates))
     try:
-        plan = [[int(k) for k in each] for each in result]
-    except TypeError:
+        plan = [[int(k) for k in each] for each in attempted(result)]
+    except (TypeError, ValueError):
         raise Wrong(f"return a list of lists of update numbers, not {result!r:.80}.") from None
     if not all(plan) or sorted(k for each in plan for k in each) != list(range(len(updates))):
         raise Wrong(f"each update must appear exactly once, with no {part} empty. You gave {plan!s:.200}.")
