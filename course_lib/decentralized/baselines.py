@@ -180,8 +180,7 @@ def _train(
                 seconds += perf_counter() - began
                 if not np.abs(state[0]).max() <= limit or not problem.loss(state[0].mean(axis=0)) <= ceiling:
                     raise Diverged(
-                        f"{method.name} diverged by step {k + 1}: use a step below {eta:.3g} (try a tenth), "
-                        "and check that the data are standardised."
+                        f"{method.name} diverged by step {k + 1}: use a step below {eta:.3g} (try a tenth)."
                     )
                 yield k + 1, nbytes, seconds, eta, state[0]
                 began = perf_counter()

@@ -63,7 +63,7 @@ def minimise(smooth: Smooth, start: np.ndarray, l1: float, least: float) -> np.n
     if (active & (slope(v, gradient) > ROUGH**2 * first)).any():
         warnings.warn(
             f"A surrogate was still far from its minimum after {LIMIT:,} trials, so NEXT took a rougher "
-            "step; raise tau, and check that the data are standardised.",
+            "step; raise tau.",
             RuntimeWarning,
             stacklevel=1,  # always this line, so that Python shows it once and not at every step
         )

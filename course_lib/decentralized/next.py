@@ -181,8 +181,8 @@ def _diverged(history: History, k: int, surrogate: str | Callable, symptom: str,
     name = "your surrogate" if callable(surrogate) else f"{surrogate} linearisation"
     error = Diverged(
         f"NEXT diverged at step {k} with {name} ({symptom}): "
-        f"use a step below {history.step:.3g} or a tau above {history.tau:.3g} (try a factor of ten), and "
-        + ("check that the data are standardised." if check else "see what check=True reports.")
+        f"use a step below {history.step:.3g} or a tau above {history.tau:.3g} (try a factor of ten)"
+        + ("." if check else ", and see what check=True reports.")
     )
     error.history = history
     return error

@@ -14,6 +14,7 @@ class Classification(Supervised):
 
     `X` has a row per sample, and `y` a label: a whole number or text. `hidden` lists the widths of the tanh
     layers; with `hidden=()` this is softmax regression. `test` is (X_test, y_test), held out for `accuracy`.
+    Give every X in its own units: see `Supervised` for when the problem standardises it.
     """
 
     _loss = CROSS_ENTROPY
@@ -25,13 +26,15 @@ class Classification(Supervised):
         hidden: Iterable[int] = (),
         l2: float = 1e-4,
         test: tuple[ArrayLike, ArrayLike] | None = None,
+        *,
+        standardise: bool | None = None,
     ) -> None:
         self.y = _labels("y", y)
         self.classes = np.unique(self.y)  # output j scores classes[j]
         if len(self.classes) < 2:
             raise ValueError("y holds only one class; give samples of at least two.")
         one_hot = (self.y[:, None] == self.classes).astype(float)
-        super().__init__(X, one_hot, hidden, l2, scale=1 / len(self.y))
+        super().__init__(X, one_hot, hidden, l2, scale=1 / len(self.y), standardise=standardise)
         self.test = None if test is None else self._held_out(test)
 
     def probabilities(self, w: ArrayLike, X: ArrayLike | None = None) -> np.ndarray:

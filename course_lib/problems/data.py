@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from course_lib.arguments import whole_number
+from course_lib.problems.scaling import scaling_of
 
 
 def diabetes() -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +36,7 @@ def digits(seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarra
 
 
 def standardise(values: ArrayLike, like: ArrayLike | None = None) -> np.ndarray:
-    """Shift and scale each column to mean 0 and variance 1. A constant column becomes 0.
+    """Shift and scale each column to mean 0 and variance 1. One that is constant up to rounding becomes 0.
 
     For a test set, pass the training set as `like`: its shift and scale are used instead.
     """
@@ -43,8 +44,7 @@ def standardise(values: ArrayLike, like: ArrayLike | None = None) -> np.ndarray:
     basis = table if like is None else finite_table("like", like)
     if basis.shape[1:] != table.shape[1:]:
         raise ValueError(f"values has shape {table.shape} but like has {basis.shape}; give the same columns.")
-    varies = np.ptp(basis, axis=0) > 0
-    return varies * (table - basis.mean(axis=0)) / np.where(varies, basis.std(axis=0), 1)
+    return scaling_of(basis).apply(table)
 
 
 def finite_table(name: str, values: ArrayLike) -> np.ndarray:

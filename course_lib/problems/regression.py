@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from course_lib.problems.data import finite_table
 from course_lib.problems.losses import SQUARED
+from course_lib.problems.scaling import scaling_for
 from course_lib.problems.supervised import Shares, Supervised
 
 __all__ = ["NeuralRegression", "Shares"]
@@ -18,6 +19,9 @@ class NeuralRegression(Supervised):
     `X` has a row per sample, and `y` a number or a row of numbers per sample. `hidden` lists the widths of
     the hidden layers; with `hidden=()` this is ridge regression, and w is the coefficients, then the bias.
     `test` is (X_test, y_test), held out for `test_error`.
+
+    Give all data in their own units, which `predict` and `test_error` use too. Inside U, the inputs and the
+    targets are each standardised unless they are near 1 already: see `Supervised`.
     """
 
     _loss = SQUARED
@@ -29,14 +33,24 @@ class NeuralRegression(Supervised):
         hidden: Iterable[int] = (8,),
         l2: float = 1.0,
         test: tuple[ArrayLike, ArrayLike] | None = None,
+        *,
+        standardise: bool | None = None,
     ) -> None:
         self.y = finite_table("y", y)
-        super().__init__(X, self.y.reshape(len(self.y), -1), hidden, l2, scale=1.0)
+        targets = self.y.reshape(len(self.y), -1)
+        super().__init__(X, targets, hidden, l2, scale=1.0, standardise=standardise)
+        # Ridge regression's solution is proportional to its targets, so they may be somewhat larger.
+        self.target_scaling = scaling_for(targets, standardise, largest=3 if self.hidden else 30)
+        if self.target_scaling:
+            self._targets = self.target_scaling.apply(targets)
         self.test = None if test is None else self._held_out(test)
 
     def predict(self, w: ArrayLike, X: ArrayLike | None = None) -> np.ndarray:
-        """The network's outputs for the rows of `X`, by default the training data."""
-        return self._outputs(w, X).reshape(-1, *self.y.shape[1:])
+        """The predicted y for the rows of `X`, by default the training data."""
+        outputs = self._outputs(w, X)
+        if self.target_scaling:
+            outputs = self.target_scaling.undo(outputs)
+        return outputs.reshape(-1, *self.y.shape[1:])
 
     def test_error(self, w: ArrayLike) -> float:
         """The mean squared error on the test set, over its samples and outputs."""

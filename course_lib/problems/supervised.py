@@ -14,6 +14,7 @@ from course_lib.arguments import non_negative, whole_number
 from course_lib.problems import network
 from course_lib.problems.data import finite_table, split_rows
 from course_lib.problems.losses import SQUARED, Loss
+from course_lib.problems.scaling import scaling_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +92,24 @@ class Shares:
 
 
 class Supervised:
-    """A tanh network f fitted to `targets`, a row for each row of `X`. w includes the biases."""
+    """A tanh network f fitted to `targets`, a row for each row of `X`. w includes the biases.
 
-    y: np.ndarray  # the targets as the user gave them
+    Data in everyday units would saturate tanh, so f sees standardised inputs unless they are near 1 already.
+    `standardise=True` or `False` overrules that. U, w and the shares belong to the data as f sees them.
+    """
+
+    X: np.ndarray  # the inputs as the user gave them
+    y: np.ndarray  # and the targets
     _loss: Loss  # each kind of problem sets its own
 
     def __init__(
-        self, X: ArrayLike, targets: np.ndarray, hidden: Iterable[int], l2: float, scale: float
+        self,
+        X: ArrayLike,
+        targets: np.ndarray,
+        hidden: Iterable[int],
+        l2: float,
+        scale: float,
+        standardise: bool | None,
     ) -> None:
         self.X, self._targets, self._scale = finite_table("X", X), targets, scale
         if self.X.ndim != 2:
@@ -114,9 +126,12 @@ class Supervised:
         self.l2 = non_negative("l2", l2)
         self.sizes = (self.X.shape[1], *self.hidden, targets.shape[1])
         self.parameters = network.parameter_count(self.sizes)
+        self.input_scaling = scaling_for(self.X, standardise)  # None if f sees X itself
+        self._seen = self._scaled(self.X)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.X)} samples, layers {self.sizes}, l2={self.l2:g}>"
+        scaled = ", standardises its inputs" if self.input_scaling else ""
+        return f"<{type(self).__name__}: {len(self.X)} samples, layers {self.sizes}, l2={self.l2:g}{scaled}>"
 
     def initial_weights(self, seed: int = 0) -> np.ndarray:
         """A random starting point."""
@@ -135,7 +150,7 @@ class Supervised:
         batch = slice(None) if rows is None else np.asarray(rows)
         if isinstance(batch, np.ndarray) and (batch.ndim != 1 or batch.dtype.kind not in "iu"):
             raise ValueError("rows must list at least one sample by its number, such as [0, 5, 7].")
-        values = network.forward(self.sizes, w, self.X[batch])
+        values = network.forward(self.sizes, w, self._seen[batch])
         weight = self._scale * len(self.X) / len(values[0])
         slope = weight * self._loss.slope(values[-1], self._targets[batch])
         return network.backpropagate(self.sizes, w, values, slope) + 2 * self.l2 * w
@@ -146,11 +161,15 @@ class Supervised:
         counts = np.array([len(own) for own in rows])
         padded = np.array([np.resize(own, counts.max()) for own in rows])
         held = (np.arange(counts.max()) < counts[:, None])[..., None].astype(float)
-        X, y = self.X[padded], self._targets[padded]
+        X, y = self._seen[padded], self._targets[padded]
         return Shares(self.sizes, self.l2, X, y, held, self._loss, self._scale)
 
     def _outputs(self, w: ArrayLike, X: ArrayLike | None = None) -> np.ndarray:
-        return network.forward(self.sizes, self._vector(w), self.X if X is None else self._inputs("X", X))[-1]
+        seen = self._seen if X is None else self._scaled(self._inputs("X", X))
+        return network.forward(self.sizes, self._vector(w), seen)[-1]
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        return self.input_scaling.apply(X) if self.input_scaling else X
 
     def _inputs(self, name: str, X: ArrayLike) -> np.ndarray:
         rows = finite_table(name, X)

@@ -39,7 +39,8 @@ def _problem(case: dict, l2: float = 0.0) -> NeuralRegression:
     rng = np.random.default_rng([case["samples"], *case["layers"]])
     X = rng.normal(size=(case["samples"], inputs))
     X[:, : case.get("zero inputs", 0)] = 0
-    return NeuralRegression(X, np.tanh(X @ rng.normal(size=(inputs, outputs))) + 1, hidden, l2)
+    y = np.tanh(X @ rng.normal(size=(inputs, outputs))) + 1
+    return NeuralRegression(X, y, hidden, l2, standardise=False)
 
 
 def _one_agent(case: dict) -> tuple[NeuralRegression, Share, np.ndarray]:
