@@ -8,30 +8,48 @@ from pathlib import Path
 
 import numpy as np
 
-from course_lib import spreadsheet
+from course_lib.problems import csv_layout
+from course_lib.problems.csv_layout import MISSING, could_name_rows, is_number, key
 from course_lib.spreadsheet import Record, Table
 
-_MISSING = {"", "-", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "null", "\\n"}
 _SUMMARY = re.compile(r"(grand |sub)?total:?|sum:?|average:?|mean:?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # or three decimals
+_IDENTIFIER = re.compile(
+    r"(.*[ _.])?id|[a-z]{4,}(?-i:I[Dd])|index|row[ _.]?(names|number)?|unnamed: 0", re.IGNORECASE
+)
+
+Column = str | int  # its name, or its position: 0 is the first and -1 the last
 
 
 def read_csv(
-    path: str | Path, target: str, *, ignore: Iterable[str] = ()
+    path: str | Path,
+    target: Column,
+    *,
+    ignore: Iterable[Column] = (),
+    header: bool | None = None,
+    row_names: bool = False,
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """X, y, and the names of X's columns, from a file with a row of names and then a row per sample.
 
-    y is the column named `target`: numbers, or text labels for `Classification`. X is every other column
-    but those named in `ignore`. Nothing is standardised, and nothing is dropped or filled in silently.
+    target     The column for y: numbers, or text labels for `Classification`.
+    ignore     Columns to leave out. X is all the others, in the file's own units.
+    header     False if no row names the columns; True if one does, though the names look like a sample.
+    row_names  True if each row starts with its own name. Those that R and pandas write are found without it.
+
+    No sample is dropped and no value is filled in: a `ValueError` names the line and the fix.
     """
     path = Path(path).expanduser()
-    table = spreadsheet.read(path)
+    table, like_r = csv_layout.read_table(path)
+    ignore = [ignore] if isinstance(ignore, Column) else list(ignore)
     try:
-        header, rows = _header_and_rows(table, _key(target))
-        output, inputs = _columns(header, rows, target, [ignore] if isinstance(ignore, str) else list(ignore))
-        names = [name.strip() for name in header.cells]
-        labelled = sum(_is_number(table, row.cells[output]) for row in rows) <= len(rows) / 2
-        _check_rows(header, rows, output, inputs)
+        top, rows = csv_layout.header_and_rows(table, target, header)
+        top = csv_layout.align(table, top, rows, like_r, row_names)
+        names = [name.strip() for name in top.cells]
+        skip_first = row_names or not names[0] and could_name_rows(table, rows, 0)
+        output, inputs = _columns(names, rows, target, [*ignore, 0] if skip_first else ignore)
+        labelled = sum(is_number(table, row.cells[output]) for row in rows) <= len(rows) / 2
+        _check_inputs(table, names, rows, inputs, ignore)
+        _check_rows(top, rows, output, inputs)
         _check_marks(table, names, rows, inputs if labelled else [*inputs, output])
         X = np.column_stack([_numbers(table, names[j], rows, j) for j in inputs])
         y = _labels(rows, output) if labelled else _numbers(table, names[output], rows, output)
@@ -40,50 +58,51 @@ def read_csv(
     return X, y, [names[j] for j in inputs]
 
 
-def _key(text: object) -> str:
-    """Names match whatever their case and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+def _columns(
+    names: list[str], rows: list[Record], target: Column, ignore: list[Column]
+) -> tuple[int, list[int]]:
+    """The position of the target's column, and those of the inputs."""
+    keys = [key(name) for name in names]
 
+    def find(column: Column) -> list[int]:
+        if not isinstance(column, str) and column in range(-len(keys), len(keys)):
+            return [column % len(keys)]
+        if key(column) not in keys:
+            raise ValueError(f"there is no column {column!r}; choose from {', '.join(filter(None, names))}.")
+        return [j for j in range(len(keys)) if keys[j] == key(column)]
 
-def _header_and_rows(table: Table, target: str) -> tuple[Record, list[Record]]:
-    """The header is the first row of several names that has the target's. Above it may be a title."""
-    if not table.records:
-        raise ValueError("the file is empty; save a row of column names and then a row per sample.")
-    filled = [[cell.strip() for cell in record.cells if cell.strip()] for record in table.records]
-    for i, cells in enumerate(filled):
-        if len(cells) > 1 and target in map(_key, cells):
-            if i + 1 == len(filled):
-                raise ValueError("there is nothing below the column names; add a row per sample.")
-            return table.records[i], table.records[i + 1 :]
-    likely = max(filled[:20], key=len)
-    if len(likely) == 1:
-        raise ValueError("there is only one column; separate the inputs and the target with commas.")
-    if all(_is_number(table, cell) for cell in likely):
-        raise ValueError("the columns have no names; add a first row that names them.")
-    raise ValueError(f"no column is named {target!r}; choose the target from {', '.join(likely)}.")
-
-
-def _columns(header: Record, rows: list[Record], target: str, ignore: list[str]) -> tuple[int, list[int]]:
-    """The number of the target's column, and those of the inputs."""
-    keys, ignored = [_key(name) for name in header.cells], {_key(name) for name in ignore}
-    for name in ignore:
-        if _key(name) not in keys:
-            raise ValueError(f"there is no column {name!r} to ignore; check its spelling.")
-    output = keys.index(_key(target))
-    for j, key in enumerate(keys):
-        if key in ignored and j != output:
-            continue
-        if key and keys.count(key) > 1:
-            raise ValueError(f"two columns are named {header.cells[j].strip()!r}; rename one.")
-        if not key and (row := next((row for row in rows if row.cells[j].strip()), None)):
+    output, ignored = find(target)[0], {j for column in ignore for j in find(column)}
+    kept = [j for j in range(len(keys)) if j not in ignored or j == output]
+    for j in kept:
+        if keys[j] and keys.count(keys[j]) > 1:
+            raise ValueError(f"two columns are named {names[j]!r}; rename one.")
+        if not keys[j] and (row := next((row for row in rows if row.cells[j].strip()), None)):
             raise ValueError(
                 f"column {j + 1} has {row.cells[j]!r} on {row.place} but no name; "
-                "name it, or leave it out with ignore=['']."
+                "name it, or add '' to ignore."
             )
-    inputs = [j for j, key in enumerate(keys) if key and key not in ignored and j != output]
+    inputs = [j for j in kept if keys[j] and j != output]
     if not inputs:
         raise ValueError("no column is left for the inputs; ignore fewer.")
     return output, inputs
+
+
+def _check_inputs(
+    table: Table, names: list[str], rows: list[Record], inputs: list[int], ignore: list[Column]
+) -> None:
+    """Name all the columns of text or IDs at once. In a sorted file, an ID would give the answer away."""
+    faults = {}
+    for j in inputs:
+        if not any(is_number(table, row.cells[j]) for row in rows):
+            faults[names[j]] = f"holds text ({rows[0].cells[j].strip()!r} on {rows[0].place})"
+        elif _IDENTIFIER.fullmatch(names[j]) and could_name_rows(table, rows, j):
+            faults[names[j]] = "seems only to number the rows"
+    if faults:
+        found = ", and ".join(f"column {name!r} {fault}" for name, fault in list(faults.items())[:3])
+        raise ValueError(
+            f"{found}; pass ignore={[*ignore, *faults]!r}. "
+            "To keep an input, code text as numbers, and rename an ID."
+        )
 
 
 def _check_rows(header: Record, rows: list[Record], output: int, inputs: list[int]) -> None:
@@ -91,12 +110,12 @@ def _check_rows(header: Record, rows: list[Record], output: int, inputs: list[in
         if row.cells == header.cells:
             raise ValueError(f"{row.place} repeats the column names; delete it.")
         if row is rows[-1] and any(
-            _SUMMARY.fullmatch(_key(cell)) and _key(cell) not in {_key(r.cells[j]) for r in rows[:-1]}
+            _SUMMARY.fullmatch(key(cell)) and key(cell) not in {key(r.cells[j]) for r in rows[:-1]}
             for j, cell in enumerate(row.cells)
         ):
             raise ValueError(f"{row.place} sums up the others and is not a sample; delete it.")
         for j in [*inputs, output]:
-            if row.cells[j].strip().lower() in _MISSING:
+            if row.cells[j].strip().lower() in MISSING:
                 raise ValueError(
                     f"column {header.cells[j].strip()!r} has a missing value on {row.place}; "
                     "fill it in or delete that row."
@@ -116,21 +135,12 @@ def _check_marks(table: Table, names: list[str], rows: list[Record], columns: li
             )
 
 
-def _is_number(table: Table, text: str) -> bool:
-    """Whether it is meant as one. An amount such as $5 or 12% is no class label, though it cannot be read."""
-    try:
-        table.number(text)
-    except ValueError:
-        return bool(re.fullmatch(r"[-+($€£\s']*\d[\d.,'\s]*[)%$€£-]?", text.strip()))
-    return True
-
-
 def _labels(rows: list[Record], j: int) -> np.ndarray:
     """A slip such as "Cat" among the "cat"s would otherwise become a class of its own."""
     labels = [unicodedata.normalize("NFC", row.cells[j].strip()) for row in rows]
     spellings: dict[str, str] = {}
     for row, label in zip(rows, labels):
-        if (first := spellings.setdefault(_key(label).rstrip("."), label)) != label:
+        if (first := spellings.setdefault(key(label).rstrip("."), label)) != label:
             raise ValueError(
                 f"the label {label!r} on {row.place} looks like {first!r}; spell them alike, or rename one."
             )
@@ -144,12 +154,9 @@ def _numbers(table: Table, name: str, rows: list[Record], j: int) -> np.ndarray:
             values.append(table.number(row.cells[j]))
         except ValueError:
             values.append(math.nan)
-        if math.isfinite(values[-1]):
-            continue
-        found = f"{row.cells[j].strip()!r} on {row.place}"
-        if any(_is_number(table, other.cells[j]) for other in rows):
-            raise ValueError(f"column {name!r} has {found}; write it as a plain number, such as 1234.5.")
-        raise ValueError(
-            f"column {name!r} holds text ({found}); code it as numbers, or pass ignore=[{name!r}]."
-        )
+        if not math.isfinite(values[-1]):
+            raise ValueError(
+                f"column {name!r} has {row.cells[j].strip()!r} on {row.place}; "
+                "write it as a plain number, such as 1234.5."
+            )
     return np.array(values)

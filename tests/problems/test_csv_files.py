@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from course_lib.problems import Classification, read_csv
@@ -58,3 +59,64 @@ def test_text_labels_and_ignored_columns(saved):
 def test_what_cannot_be_read_is_named(saved, text, message):
     with pytest.raises(ValueError, match=message):
         read_csv(saved(text), "y")
+
+
+@pytest.mark.parametrize(
+    "text, options",
+    [
+        ('"a"\t"b c"\t"y"\n"1"\t1.5\t2.5\t7\n"2"\t3.5\t4.5\t8\n', {}),
+        ('"a","b c","y"\n"Fiat 128",1.5,2.5,7\n"Valiant",3.5,4.5,8\n', {}),
+        ('"","a","b c","y"\n"4",1.5,2.5,7\n"9",3.5,4.5,8\n', {}),
+        ('"a" "b c" "y"\r\n"O\'Hare, \\"IL\\"" 1.5 2.5 7\r\n"JFK" 3.5 4.5 8\r\n', {}),
+        ('"a" "b c" "y"\n"1" 1,5 2,5 7\n"2" 3,5 4,5 8\n', {}),
+        ('  a "b c" y\n1.5   2.5 7\n3.5   4.5 8\n', {}),
+        (",a,b c,y\n0,1.5,2.5,7\n1,3.5,4.5,8\n", {}),
+        (",a,b c,y\n0,1.5,2.5,7\n1,3.5,4.5,8\n", {"ignore": [""]}),
+        ("a,b c,y\n1.5,2.5,7,\n3.5,4.5,8,\n", {}),
+        ("My data\na, b c, y\n1.5, 2.5, 7\n3.5, 4.5, 8\n", {}),
+        ("a,b c,y\n1,1.5,2.5,7\n2,3.5,4.5,8\n", {"row_names": True}),
+        ("a,b c,y,\n1,1.5,2.5,7\n2,3.5,4.5,8\n", {"row_names": True}),
+        ("Id,a,b c,y\n1,1.5,2.5,7\n2,3.5,4.5,8\n", {"row_names": True}),
+    ],
+)
+@pytest.mark.parametrize("target", ["y", -1])
+def test_names_of_rows_do_not_shift_the_columns(saved, text, options, target):
+    X, y, names = read_csv(saved(text), target, **options)
+    assert (X.tolist(), y.tolist(), names) == ([[1.5, 2.5], [3.5, 4.5]], [7, 8], ["a", "b c"])
+
+
+@pytest.mark.parametrize("text", ["a,y\n1,5,7\n2,6,8\n", "a,y,\n1,5,7\n2,6,8\n", "a,y\n1,5,7\n2,8\n"])
+def test_a_cell_too_many_is_never_ignored(saved, text):
+    with pytest.raises(ValueError, match="column 3 has '7' on line 2 but no name"):
+        read_csv(saved(text), "y", ignore=[""])
+
+
+@pytest.mark.parametrize("target", ["setosa", "virginica", "5.1", "species", -1])
+@pytest.mark.parametrize("above", ["", "Flowers\n", "3,2,setosa,virginica\n"])
+def test_a_sample_is_not_taken_for_the_header(saved, above, target):
+    path = saved(above + "5.1,3.5,setosa\n4.9,3,setosa\n7,3.2,virginica\n")
+    with pytest.raises(ValueError, match="header=False"):
+        read_csv(path, target)
+    X, y, names = read_csv(path, -1, header=False)
+    assert X.tolist() == [[5.1, 3.5], [4.9, 3], [7, 3.2]]
+    assert (y.tolist(), names) == (["setosa", "setosa", "virginica"], ["0", "1"])
+
+
+def test_names_may_be_numbers(saved):
+    assert read_csv(saved("2023,2024,y\n1,2,3\n"), "y")[2] == ["2023", "2024"]
+    X, y, _ = read_csv(saved("2023,2024\n1,2\n"), "2024", header=True)
+    assert (X.tolist(), y.tolist()) == ([[1]], [2])
+
+
+def test_the_advice_on_identifiers_and_text_works_at_once(saved):
+    path = saved("PassengerId,name,acid,note,y\n1,Ann,3,,0\n2,Bo,4,,1\n")
+    with pytest.raises(ValueError, match=r"number the rows.*ignore=\['note', 'PassengerId', 'name'\]"):
+        read_csv(path, "y", ignore=["note"])
+    assert read_csv(path, "y", ignore=["note", "PassengerId", "name"])[2] == ["acid"]
+
+
+def test_what_numpy_saves_is_read_back(tmp_path):
+    table = np.random.default_rng(0).normal(size=(5, 4))
+    np.savetxt(tmp_path / "table.txt", table)
+    X, y, _ = read_csv(tmp_path / "table.txt", 0, ignore=[-1], header=False)
+    assert np.array_equal(np.column_stack([y, X]), table[:, :3])
