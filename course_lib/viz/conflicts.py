@@ -15,6 +15,8 @@ from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, fini
 
 def parse(text: str) -> tuple[Any, list[str]]:
     """The access matrix and parameter names for text such as 'ab bc d': a word for each update."""
+    if re.search(r"\w,\w", text) and re.search(r"\w\s+\w", text):
+        raise ValueError("Write an update's letters together, with no commas, such as: ab bc d")
     words = text.replace(",", " ").split()
     names = sorted(set("".join(words)))
     if not re.fullmatch("[a-z]+", "".join(words)) or len(words) > 12 or len(names) > 14:
