@@ -18,7 +18,7 @@ _ROOT = SOLUTIONS.parent
 _ALLOWED = re.compile(
     r"run|pyproject\.toml|environment\.yml|LICENSE|\.conda/pyproject\.toml"
     r"|docs/(student|install|simulator|cluster|hosts|measurements|performance)\.md"
-    r"|docs/(cyclades|decentralized|next|rewrite)\.md"
+    r"|docs/(cyclades|data|decentralized|next|rewrite)\.md"
     r"|course_lib/(\w+/)*[\w-]+\.(py|json|typed)"
     r"|notebooks/\d\d_[\w-]+\.ipynb|notebooks/measurements/[\w-]+\.(md|json|py|sh)"
 )
@@ -26,7 +26,7 @@ _LECTURE = re.compile(r"notebooks/(\d\d)_")
 _PASSAGE = 60  # characters, spaces aside, that two texts do not share by chance
 _SHORT_ANSWER = 30  # the same, for a solution that is copied whole
 _GIVEN = re.compile(r"\s*(import \w|from \S+ import |def \w+\(|@\w)")  # lines that give nothing away
-_IGNORE = ".venv/\n.venv.lock\n__pycache__/\n.ipynb_checkpoints/\n"
+_IGNORE = "notebooks/mine/\n.venv/\n.venv.lock\n__pycache__/\n.ipynb_checkpoints/\n"
 _README = """\
 # Parallel and decentralized machine learning
 
