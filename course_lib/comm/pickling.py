@@ -4,10 +4,12 @@ Newer versions of cloudpickle replace it with "<dynamic-code>", and then no trac
 """
 
 import io
+import random
 from types import CodeType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 
 def _code(filename: str, build: Any, parts: tuple) -> CodeType:
@@ -21,7 +23,32 @@ class Pickler(cloudpickle.Pickler):
         return super().reducer_override(obj)
 
 
-def dumps(obj: Any) -> bytes:
+def _global_generators() -> list[object]:
+    behind = [function.__self__ for function in (random.seed, np.random.rand)]  # type: ignore[union-attr]
+    return [*behind, np.random.get_bit_generator()]  # type: ignore[attr-defined]
+
+
+def _global_generator(place: int) -> object:
+    return _global_generators()[place]
+
+
+class ProgramPickler(Pickler):
+    """Where a program holds a global random generator, a rank gets its own, and not a copy of the sender's.
+
+    `random.uniform` and `np.random.rand` are methods of those generators, and SciPy's distributions hold one.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.places = {id(generator): place for place, generator in enumerate(_global_generators())}
+
+    def reducer_override(self, obj: object) -> object:
+        if id(obj) in self.places:
+            return _global_generator, (self.places[id(obj)],)
+        return super().reducer_override(obj)
+
+
+def dumps(obj: Any, pickler: type[Pickler] = Pickler) -> bytes:
     file = io.BytesIO()
-    Pickler(file).dump(obj)
+    pickler(file).dump(obj)
     return file.getvalue()

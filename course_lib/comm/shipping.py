@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from course_lib.comm.pickling import dumps
+from course_lib.comm.pickling import ProgramPickler, dumps
 
 
 def pack(program: Callable[..., Any], args: Any) -> bytes:
@@ -26,7 +26,7 @@ def pack(program: Callable[..., Any], args: Any) -> bytes:
             raise TypeError(f"The program is called as program(comm, *args), which fails: {error}.") from None
     try:
         with _by_value(getattr(program, "func", program)):
-            return dumps((program, tuple(args)))
+            return dumps((program, tuple(args)), ProgramPickler)
     except Exception as error:
         raise TypeError(
             f"The program, a global that it uses or an argument cannot be copied to the ranks ({error}): "

@@ -9,7 +9,6 @@ import time
 
 import numpy as np
 import pytest
-import scipy.stats
 
 from course_lib.comm import RankError, simulate, simulate_script
 
@@ -45,29 +44,6 @@ def test_globals_classes_arguments_and_messages_are_copies():
     assert (seen, given, Point.made) == ([], [], 0)
     Point(5).note()
     assert seen.pop() == 5
-
-
-def test_seeded_generators_give_what_separate_processes_would():
-    def draws(seed, pause):
-        np.random.seed(seed)
-        random.seed(seed)
-        values = []
-        for _ in range(3):
-            pause()
-            values += [scipy.stats.uniform.rvs(), np.random.randn(), random.gauss(0, 1)]
-        return values
-
-    results = simulate(lambda comm: draws(comm.rank, comm.Barrier), 3).results
-    assert results == [draws(rank, int) for rank in range(3)]
-
-
-def test_unseeded_generators_differ_by_rank_and_repeat_by_run():
-    def program(comm):
-        return np.random.rand(), random.random()
-
-    results = simulate(program, 4).results
-    assert len({value for pair in results for value in pair}) == 8
-    assert simulate(program, 4).results == results
 
 
 def test_the_process_is_left_as_it_was():

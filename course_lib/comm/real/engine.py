@@ -6,6 +6,7 @@ import functools
 import io
 import os
 import pickle
+import random
 import signal
 import socket
 import sys
@@ -15,6 +16,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from course_lib.comm.errors import describe_exception
 from course_lib.comm.pickling import dumps
@@ -173,6 +176,12 @@ def _enter_surroundings(job: Job, rank: int, undo: contextlib.ExitStack) -> None
         os.sched_setaffinity(0, [job.pin[rank]])
 
 
+def _fresh_generators() -> None:
+    """As in a new process, so that an earlier run's `seed(0)` does not give all ranks the same numbers."""
+    random.seed()
+    np.random.set_bit_generator(np.random.MT19937())  # type: ignore[attr-defined]
+
+
 def execute(pickled_job: bytes) -> bytes:
     """Run one program on this rank, and return a pickled `Reply`."""
     from mpi4py import MPI
@@ -182,6 +191,7 @@ def execute(pickled_job: bytes) -> bytes:
     while _old_output:
         _old_output.pop().unlink(missing_ok=True)
     comm = fresh = _fresh_communicator(job.ranks)
+    _fresh_generators()
     with contextlib.ExitStack() as undo:
         _enter_surroundings(job, rank, undo)
         undo.enter_context(contextlib.redirect_stdout(output))

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from itertools import count
+from types import ModuleType
 from typing import Any
 
 from greenlet import getcurrent
@@ -36,6 +37,7 @@ class Engine:
         self.unreceived = self.unreceived_bytes = self.idle_polls = 0
         self.hub = getcurrent()
         self.on_switch: list[Callable[[Rank], None]] = []
+        self.on_first_use: dict[ModuleType, Callable[[Rank], None]] = {}  # of a module's random generator
         self.failure: BaseException | None = None
 
     # Time

@@ -3,19 +3,17 @@
 import gc
 import importlib
 import io
-import random
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from course_lib.comm.record import OUTPUT_LIMIT
 from course_lib.comm.simulator.engine import Engine
-from course_lib.comm.simulator.state import Rank, current_rank
+from course_lib.comm.simulator.randomness import own_generators
+from course_lib.comm.simulator.state import current_rank
 from course_lib.comm.standin import MPI, compute
 
 
@@ -42,47 +40,6 @@ class Output(io.TextIOBase):
         return getattr(self.stream, name)
 
 
-class Generator:
-    """Swaps the state of a module's global generator as ranks take turns.
-
-    That costs more than a message does, so it begins only when the program first calls the module.
-    """
-
-    def __init__(self, engine: Engine, seed: int, module: ModuleType) -> None:
-        self.engine, self.seed, self.reseed = engine, seed, module.seed
-        self.save = random.getstate if module is random else module.get_state
-        self.load = random.setstate if module is random else module.set_state
-        self.callers = self.save()
-        self.states: dict[Rank, Any] = {}
-        self.owner: Rank | None = None
-        self.start(-1)  # for libraries that reach the generator behind our back
-
-    def start(self, number: int) -> None:
-        self.reseed(hash((self.seed, number)) % 2**32)
-
-    def watch(self, function: Callable) -> Callable:
-        def watched(*args: Any, **options: Any) -> Any:
-            rank = current_rank()
-            if self.owner is None and rank is not None and rank.engine is self.engine:
-                self.engine.on_switch.append(self.hand_to)
-                self.hand_to(rank)
-            return function(*args, **options)
-
-        return watched
-
-    def hand_to(self, rank: Rank) -> None:
-        if rank is self.owner:
-            return
-        if self.owner is not None:
-            # NumPy reads its state back several times faster from a list than from an array.
-            self.states[self.owner] = tuple(x.tolist() if type(x) is np.ndarray else x for x in self.save())
-        self.owner = rank
-        if rank in self.states:
-            self.load(self.states.pop(rank))
-        else:
-            self.start(rank.number)
-
-
 @contextmanager
 def isolated(engine: Engine, output: Output, seed: int) -> Iterator[None]:
     """Redirect what real ranks would not share, and put it all back afterwards."""
@@ -98,13 +55,7 @@ def isolated(engine: Engine, output: Output, seed: int) -> Iterator[None]:
 
         undo.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(50_000)  # or the collector walks the growing log of messages again and again
-        for module in (random, np.random):
-            generator = Generator(engine, seed, module)
-            undo.callback(generator.load, generator.callers)
-            for name in module.__all__:
-                function = getattr(module, name)
-                if callable(function) and not isinstance(function, type) and name != "default_rng":
-                    replace(vars(module), name, generator.watch(function))
+        undo.enter_context(own_generators(engine, seed))
         try:
             package = importlib.import_module("mpi4py")  # which starts no MPI
         except ImportError:
