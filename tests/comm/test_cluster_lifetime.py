@@ -1,9 +1,11 @@
 """Starting and stopping: bad arguments, broken installs, borrowed engines and killed kernels."""
 
 import os
+import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from course_lib.comm.errors import MPIUnavailable
 from course_lib.comm.real.cluster import Cluster
 from course_lib.comm.real.environment import find_mpiexec, local_environment, mpi_environment
+from course_lib.comm.real.launch import Processes
 
 
 def real_mpi(test):
@@ -86,6 +89,78 @@ def test_a_launcher_with_options():
         started = set(psutil.Process().children(recursive=True)) - before
     assert run.results == [(2, "chosen")] * 2
     assert not survivors(started)
+
+
+def new_watchdog(before):
+    (watchdog,) = set(psutil.Process().children()) - before
+    return watchdog
+
+
+@real_mpi
+@pytest.mark.parametrize(
+    ("options", "killed"),
+    [
+        ({}, ["watchdog"]),
+        ({"launcher": "mpi"}, ["launcher"]),
+        ({"launcher": "mpi"}, ["watchdog", "launcher"]),
+    ],
+)
+def test_closing_ends_everything_whoever_has_died(options, killed, home):
+    before = set(psutil.Process().children())
+    with Cluster(2, **options) as cluster:
+        folders = cluster.run(lambda comm: os.environ["COURSE_MPI_FOLDER"]).results
+        watchdog = new_watchdog(before)
+        started, processes = watchdog.children(recursive=True), {"launcher": watchdog.children()[0]}
+        for name in killed:
+            processes.get(name, watchdog).kill()
+    assert not survivors(started) and not Path(folders[0]).exists()
+
+
+@real_mpi
+def test_a_restart_and_pythons_exit_end_what_a_dead_watchdog_left():
+    code = """
+import psutil
+from course_lib.comm import Cluster
+cluster = Cluster(2)
+for _ in range(2):
+    assert cluster.run(lambda comm: comm.allreduce(1)).results == [2, 2]
+    (watchdog,) = psutil.Process().children()
+    print(*(process.pid for process in watchdog.children(recursive=True)), flush=True)
+    watchdog.kill()
+    watchdog.wait()
+    input()
+"""
+    started = []
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as owner:
+        for _ in range(2):
+            started += [psutil.Process(int(pid)) for pid in owner.stdout.readline().split()]
+            os.write(owner.stdin.fileno(), b"\n")
+    assert owner.returncode == 0 and started and not survivors(started)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_batch_job_is_cancelled_once_even_if_the_launcher_is_killed(killed, home):
+    cancelled = home / "cancelled"
+    commands = {
+        "submit_command": ["sh", "-c", "echo Submitted batch job 42"],
+        "delete_command": ["sh", "-c", 'echo "$1" >> "$0"', str(cancelled)],
+    }
+    before, processes = set(psutil.Process().children()), Processes(shared=True)
+    try:
+        processes.launch(2, {"engines": "slurm", "config": {"SlurmLauncher": commands}})
+        while not list(processes.folder.glob("*.cancel")):
+            assert not processes.ended()
+            time.sleep(0.05)
+        started = new_watchdog(before).children(recursive=True)
+        time.sleep(0.2)
+        if killed:
+            new_watchdog(before).children()[0].kill()
+    finally:
+        processes.stop()
+    assert cancelled.read_text() == "42\n" and not survivors(started)
 
 
 @real_mpi

@@ -1,9 +1,9 @@
 """Starting ipyparallel's controller and engines, under a watchdog and in a folder of their own."""
 
+import contextlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +13,7 @@ from typing import Any
 
 import cloudpickle
 
-from course_lib.comm.real import postmortem
+from course_lib.comm.real import postmortem, watchdog
 from course_lib.comm.real.environment import find_mpiexec, local_environment, mpi_environment
 
 _CONTROLLER = [
@@ -39,7 +39,6 @@ class Processes:
 
             parent = get_ipython_dir()
         self.folder = Path(tempfile.mkdtemp(prefix="course-mpi-", dir=parent))
-        self._folders = [self.folder]
         self.owner = os.getpid()
         self._watchdog: subprocess.Popen | None = None
 
@@ -61,16 +60,21 @@ class Processes:
         if not options and os.access("/dev/shm", os.W_OK):
             # Open MPI tells one user's jobs apart in there only by a short hash, which two may share.
             memory = tempfile.mkdtemp(prefix="course-mpi-", dir="/dev/shm")
-            self._folders.append(Path(memory))
             (self.folder / "memory.shared").write_text(memory)
             environment.setdefault("OMPI_MCA_btl_sm_backing_directory", memory)
         self.watch(commands, environment)
 
     def watch(self, commands: dict[str, list[str]], environment: dict[str, str]) -> None:
-        script = str(Path(__file__).with_name("watchdog.py"))
         self._watchdog = subprocess.Popen(
-            [sys.executable, "-P", script, str(self.owner), str(self.folder), json.dumps(commands)],
-            env=environment,
+            [
+                sys.executable,
+                "-P",
+                watchdog.__file__,
+                str(self.owner),
+                str(self.folder),
+                json.dumps(commands),
+            ],
+            env=environment | {watchdog.MARK: str(self.folder)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -101,9 +105,9 @@ class Processes:
     def stop(self) -> None:
         if self._watchdog:
             self._watchdog.terminate()
-            self._watchdog.wait(60)
-        for folder in self._folders:
-            shutil.rmtree(folder, ignore_errors=True)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._watchdog.wait(60)
+        watchdog.clean_up(self.folder)  # in case it was killed, or is stuck
 
 
 def _profile(folder: Path) -> list[str]:

@@ -4,7 +4,6 @@ This runs in a process of its own under the watchdog, so a batch job is cancelle
 """
 
 import asyncio
-import contextlib
 import json
 import os
 import pickle
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import ipyparallel
-from ipyparallel.cluster.launcher import BatchSystemLauncher, LocalProcessLauncher, MPILauncher, SlurmLauncher
+from ipyparallel.cluster.launcher import BatchSystemLauncher, MPILauncher, SlurmLauncher
 from traitlets.config import Config
 
 from course_lib import atomic
@@ -73,10 +72,18 @@ def serve(folder: Path, ranks: int) -> None:
     """Keep the controller and the engines up until SIGTERM, or until one of them ends."""
     cluster, keywords = configured(folder, ranks, pickle.loads((folder / "options").read_bytes()))
 
+    def note_batch_jobs() -> None:
+        """Tell the watchdog how to cancel them, in case this process is killed."""
+        for number, part in enumerate([cluster.controller, *cluster.engines.values()]):
+            if isinstance(part, BatchSystemLauncher):
+                (folder / f"{number}.cancel").write_text(json.dumps([*part.delete_command, part.job_id]))
+
     async def start() -> None:
         await cluster.start_controller()
+        note_batch_jobs()
         connection = (await cluster.controller.get_connection_info(timeout=300))["client"]
         await cluster.start_engines(ranks, **keywords)
+        note_batch_jobs()
         path = connection_file(folder, "client")
         path.parent.mkdir(exist_ok=True)
         if not path.exists():
@@ -95,10 +102,8 @@ def serve(folder: Path, ranks: int) -> None:
         finally:
             for name in [name for name, engines in cluster.engines.items() if engines.state == "before"]:
                 del cluster.engines[name]  # there is no job to cancel
-            controller = cluster.controller
             await cluster.stop_cluster()
-            if isinstance(controller, LocalProcessLauncher) and controller.pid > 0:
-                with contextlib.suppress(OSError):  # one that is stopped while starting leaves its schedulers
-                    os.killpg(controller.pid, signal.SIGKILL)
+            for job in folder.glob("*.cancel"):
+                job.unlink()
 
     sys.exit(asyncio.run(keep()))

@@ -12,46 +12,81 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
 
+MARK = "COURSE_MPI_FOLDER"  # in the environment of each of a cluster's processes
 
-def family() -> list[psutil.Process]:
-    """Every descendant of this process. Orphans are known by their session, which this process leads."""
-    me = psutil.Process()
-    found = set(me.children(recursive=True))
+
+def family(folder: Path) -> set[psutil.Process]:
+    """The processes that carry the mark, even if their parent has died, and all that they started."""
+    marked, sessions = set(), {}
     for pid in psutil.pids():
         with contextlib.suppress(OSError, psutil.Error):
-            if pid != me.pid and os.getsid(pid) == me.pid:
-                found.add(psutil.Process(pid))
-    return list(found)
+            process = psutil.Process(pid)
+            sessions[process] = os.getsid(pid)
+            if process.environ().get(MARK) == str(folder):
+                marked.add(process)
+    leaders = {process.pid for process in marked}
+    found = marked | {process for process, leader in sessions.items() if leader in leaders}
+    for process in marked:
+        with contextlib.suppress(psutil.Error):
+            if process.ppid() not in leaders:
+                found.update(process.children(recursive=True))
+    return found - {psutil.Process()}
 
 
-def kill(processes: list[psutil.Process]) -> None:
+def kill(processes: Iterable[psutil.Process]) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):
             process.kill()
 
 
-def end(children: dict[str, subprocess.Popen]) -> None:
+def wait(process: psutil.Process, seconds: float) -> None:
+    """Wait for its end. `process.wait` would wait on until its parent, perhaps another's, has noticed."""
+    deadline = time.monotonic() + seconds
+    with contextlib.suppress(psutil.Error):
+        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
+def end(folder: Path) -> None:
     """End everything, but let mpiexec delete its shared memory, and a launcher cancel its batch jobs."""
-    everyone = family()
+    everyone = family(folder)
+    names = {path.read_text(): path.stem for path in folder.glob("*.pid")}
+    children = {names[str(process.pid)]: process for process in everyone if str(process.pid) in names}
     for name, child in children.items():
-        if child.poll() is not None:
-            continue
-        if name != "launcher":  # mpiexec would wait for seconds on ranks that cannot answer it
-            with contextlib.suppress(psutil.Error):
-                below = psutil.Process(child.pid).children(recursive=True)
+        with contextlib.suppress(psutil.Error):
+            if name != "launcher":  # mpiexec would wait for seconds on ranks that cannot answer it
+                below = child.children(recursive=True)
                 kill([process for process in below if name == "controller" or not process.children()])
-        if name == "controller":
-            child.kill()
-        else:
-            child.terminate()
+        with contextlib.suppress(psutil.Error):
+            if name == "controller":
+                child.kill()
+            else:
+                child.terminate()
     for name, child in children.items():
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(20 if name == "launcher" else 3)
-    kill(everyone + family())
+        wait(child, 20 if name == "launcher" else 3)
+    for job in folder.glob("*.cancel"):  # the launcher died before it could
+        with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
+            subprocess.run(json.loads(job.read_text()), capture_output=True, timeout=20)
+    kill(everyone := everyone | family(folder))
+    for process in everyone:
+        wait(process, 1)
+
+
+def clean_up(folder: Path) -> None:
+    """End the cluster's processes and delete its files. So does the owner, in case the watchdog has died."""
+    end(folder)
+    for listing in folder.glob("*.shared"):
+        for file in listing.read_text().splitlines():
+            if Path(file).is_dir():
+                shutil.rmtree(file, ignore_errors=True)
+            else:
+                Path(file).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def watch(owner: int, folder: Path, commands: dict[str, list[str]]) -> None:
@@ -64,6 +99,7 @@ def watch(owner: int, folder: Path, commands: dict[str, list[str]]) -> None:
         for name, command in commands.items():
             with (folder / f"{name}.log").open("ab") as log:
                 children[name] = subprocess.Popen(command, stdout=log, stderr=log)
+            (folder / f"{name}.pid").write_text(str(children[name].pid))
         ended = False
         while not asked and os.getppid() == owner:
             time.sleep(0.1)
@@ -73,14 +109,9 @@ def watch(owner: int, folder: Path, commands: dict[str, list[str]]) -> None:
                     (folder / "ending").write_text(f"{name} exited with status {child.returncode}")
                     (folder / "ending").rename(folder / "ended")
     finally:
-        end(children)
-        for listing in folder.glob("*.shared"):
-            for file in listing.read_text().splitlines():
-                if Path(file).is_dir():
-                    shutil.rmtree(file, ignore_errors=True)
-                else:
-                    Path(file).unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
+        clean_up(folder)
+        for child in children.values():
+            child.poll()  # or it stays in the list of processes
 
 
 if __name__ == "__main__":
