@@ -1,0 +1,86 @@
+"""Lectures 02, 03 and 05 the second time: after an edit, and after a restart."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from course_lib.comm import measure
+from course_lib.tasks import lecture05
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+
+
+class Lecture:
+    """One kernel's variables. `run` runs the cell that holds some text, after the edits `old, new, ...`."""
+
+    def __init__(self, number):
+        (path,) = NOTEBOOKS.glob(f"{number}_*.ipynb")
+        self.cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        self.names = {"__name__": "__main__"}
+
+    def run(self, text, *edits):
+        (source,) = [cell for cell in self.cells if text in cell]
+        for old, new in zip(edits[::2], edits[1::2]):
+            assert old in source
+            source = source.replace(old, new)
+        shown = []
+        self.names["display"] = shown.append
+        exec(source, self.names)
+        return [picture.alt for picture in shown]
+
+
+@pytest.mark.parametrize(
+    ("program", "cell", "fix"),
+    [
+        ("def send_first", "(100_000,)", ("comm.Send(mine, dest=right)", "sent = comm.Isend(mine, right)")),
+        ("def early_return", "simulate(early_return", ("if not work:", "if False:")),
+    ],
+)
+def test_a_cured_deadlock_is_not_drawn_again(program, cell, fix):
+    lecture = Lecture("02")
+    lecture.run("import numpy")
+    lecture.run(program)
+    assert [alt[:9] for alt in lecture.run(cell)] == ["Deadlock:"]
+    lecture.run(program, *fix)
+    assert [alt[:11] for alt in lecture.run(cell)] == ["No deadlock"]
+
+
+def test_trials_use_the_network_that_the_first_cell_made_last():
+    lecture = Lecture("03")
+    lecture.run("import numpy")
+    lecture.run("def trial")
+    lecture.run("import numpy", "t, u = 1e-6, 1e-9", "t, u = 5.0, 0.0")
+    assert lecture.names["trial"](lecture.names["bcast_linear"], p=3).time == 10
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    """A student's file, in a folder where measuring again would fail."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(measure, "pingpong", None)
+    mine = [
+        replace(each, times=3 * each.times) for each in measure.load(lecture05.EXAMPLE) if each.ranks == 2
+    ]
+    lecture05.save_new("measurements", "mine", mine)
+    return mine
+
+
+def test_saved_measurements_are_compared_after_the_first_cell_alone(saved):
+    lecture = Lecture("05")
+    lecture.run("import numpy", "Cluster(ranks=2).start()", "Cluster(ranks=2)")
+    lecture.run("keep = False", "keep = False", "keep = True")
+    lecture.run("load_folder")
+    assert list(lecture.names["files"].values())[2:] == [saved]
+
+
+def test_the_lecture_runs_on_a_saved_file(saved):
+    lecture = Lecture("05")
+    lecture.run("import numpy", "my_file = None", 'my_file = "measurements/mine.json"')
+    lecture.run("survey(cluster) if")
+    assert list(lecture.names["data"].values()) == saved
+
+    lecture.names["my_file"] = measure.TWO_HOSTS
+    with pytest.raises(ValueError, match="lacks some of this lecture's measurements"):
+        lecture.run("survey(cluster) if")
