@@ -13,17 +13,18 @@ NEWTON_STEPS = 60  # at most, for each weight on the barrier
 
 
 def most_connected(laplacians: np.ndarray, budget: float, delays: np.ndarray) -> np.ndarray:
-    """The probabilities q that maximise λ₂, for M Laplacians (M × p × p) with delays d_j."""
+    """The probabilities q that maximise λ₂, for the Laplacians of M matchings (M × p × p) with delays d_j."""
     count, nodes, _ = laplacians.shape
     if budget > 1 - TOLERANCE or count == 1:  # No choice is left, to within the tolerance.
         return np.full(count, budget)
 
     # The unknowns are x = (q / budget, s), scaled to be near 1 however small the budget or λ₂ is.
     basis = null_space(np.ones((1, nodes)))
-    reduced = basis.T @ laplacians @ basis
-    reduced /= np.linalg.eigvalsh(reduced.sum(axis=0))[0]
-    # They must keep Σ x_i matrices[i] positive definite, and bounds − rows @ x positive.
-    matrices = np.concatenate([reduced, -np.eye(nodes - 1)[None]])
+    basis /= np.linalg.eigvalsh(laplacians.sum(axis=0))[1] ** 0.5
+    # In that basis L_j = F_j F_jᵀ, where F_j has a column for each link: the difference of its two ends.
+    factors = [(basis[u] - basis[v]).T for u, v in (np.nonzero(np.triu(L, 1)) for L in laplacians)]
+    # The unknowns must keep Σ x_i matrices[i] positive definite, and bounds − rows @ x positive.
+    matrices = np.array([*(F @ F.T for F in factors), -np.eye(nodes - 1)])
     each = np.eye(count, count + 1)
     relative = delays / delays.mean()
     rows = np.vstack([-each, each, relative @ each])
@@ -35,18 +36,27 @@ def most_connected(laplacians: np.ndarray, budget: float, delays: np.ndarray) ->
     weight = 1.0
     while constraints / weight > TOLERANCE * x[-1]:  # The left side bounds the distance from the optimum.
         weight *= 10
-        x = _centre(x, weight, matrices, rows, bounds)
+        x = _centre(x, weight, factors, matrices, rows, bounds)
     return np.minimum(budget * x[:-1], 1)
 
 
 def _centre(
-    x: np.ndarray, weight: float, matrices: np.ndarray, rows: np.ndarray, bounds: np.ndarray
+    x: np.ndarray,
+    weight: float,
+    factors: list[np.ndarray],
+    matrices: np.ndarray,
+    rows: np.ndarray,
+    bounds: np.ndarray,
 ) -> np.ndarray:
     """Newton's method on −weight·s − log det(Σ x_i matrices[i]) − Σ log(bounds − rows @ x)."""
+    curved = np.empty_like(matrices)
     for _ in range(NEWTON_STEPS):
         # Measure every constraint in units of the room that it has left.
         whiten = np.linalg.inv(np.linalg.cholesky(np.tensordot(x, matrices, axes=1)))
-        curved = whiten @ matrices @ whiten.T
+        for j, F in enumerate(factors):  # whiten @ matrices[j] @ whiten.T, but quick for a small matching
+            half = whiten @ F
+            curved[j] = half @ half.T
+        curved[-1] = -whiten @ whiten.T
         straight = -rows / (bounds - rows @ x)[:, None]
         gradient = -np.trace(curved, axis1=1, axis2=2) - straight.sum(axis=0)
         gradient[-1] -= weight

@@ -75,10 +75,13 @@ def plan(
         raise ValueError(f"method must be 'paper' or 'tuned', not {method!r}.")
     if not 2 <= len(graph) <= MAX_NODES:
         raise ValueError(f"MATCHA plans for graphs of 2 to {MAX_NODES:,} nodes, not {len(graph):,}.")
+    _check_size(max(map(len, graph.adj.values())), len(graph))  # No split has fewer than Δ matchings.
+    cost_of = _checked_costs(graph, costs or {})
 
     split = topology.matchings(graph) if matchings is None else _checked(graph, matchings)
+    _check_size(len(split), len(graph))
+    delays = _delays(split, cost_of, delay)
     laplacians = _laplacians(graph, split)
-    delays = _delays(graph, split, costs or {}, delay)
     q = most_connected(laplacians, budget, delays)
     mean = np.tensordot(q, laplacians, axes=1)  # L̄
     variance = np.tensordot(q * (1 - q), laplacians, axes=1)  # L̃
@@ -136,17 +139,26 @@ def _ends(graph: nx.Graph, edges: list[Edge]) -> np.ndarray:
     return np.array([(number[u], number[v]) for u, v in edges], dtype=int).reshape(-1, 2)
 
 
-def _delays(
-    graph: nx.Graph, matchings: list[list[Edge]], costs: Mapping[Edge, float], delay: Callable
-) -> np.ndarray:
+def _check_size(matchings: int, nodes: int) -> None:
+    if matchings * nodes**2 > MAX_ENTRIES:
+        raise ValueError(
+            f"{matchings:,} or more matchings on {nodes:,} nodes are too many to plan: "
+            f"use a smaller or sparser graph, with matchings × nodes² at most {MAX_ENTRIES:,}."
+        )
+
+
+def _checked_costs(graph: nx.Graph, costs: Mapping[Edge, float]) -> dict[frozenset, float]:
     if not isinstance(costs, Mapping):
         raise ValueError("costs must map edges to numbers, such as {(0, 1): 5.0}.")
     for edge, cost in costs.items():
         if not (isinstance(edge, tuple) and len(edge) == 2 and graph.has_edge(*edge)):
             raise ValueError(f"costs names {edge!r}, which is not an edge of the graph: remove it.")
         non_negative(f"The cost of {edge!r}", cost)
-    by_pair = {frozenset(edge): cost for edge, cost in costs.items()}
-    delays = np.array([delay([by_pair.get(frozenset(e), 1.0) for e in each]) for each in matchings], float)
+    return {frozenset(edge): cost for edge, cost in costs.items()}
+
+
+def _delays(matchings: list[list[Edge]], cost_of: dict[frozenset, float], delay: Callable) -> np.ndarray:
+    delays = np.array([delay([cost_of.get(frozenset(e), 1.0) for e in each]) for each in matchings], float)
     for j in np.flatnonzero(~(np.isfinite(delays) & (delays > 0))):
         raise ValueError(f"Matching {j} has a delay of {delays[j]}: give it a finite time above 0.")
     return delays
@@ -171,11 +183,6 @@ def _best_weight(mean: np.ndarray, variance: np.ndarray) -> tuple[float, float]:
 
 def _laplacians(graph: nx.Graph, matchings: list[list[Edge]]) -> np.ndarray:
     """L_j for each matching, stacked."""
-    if len(matchings) * len(graph) ** 2 > MAX_ENTRIES:
-        raise ValueError(
-            f"{len(matchings):,} matchings on {len(graph):,} nodes are too many to plan: "
-            f"use a smaller or sparser graph, with matchings × nodes² at most {MAX_ENTRIES:,}."
-        )
     return np.array(
         [tuning.laplacian(_ends(graph, each), np.ones(len(each)), len(graph)) for each in matchings]
     )

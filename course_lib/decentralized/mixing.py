@@ -120,7 +120,9 @@ def varying(matrices: Iterable[ArrayLike] | Callable[[int], ArrayLike], *, check
                 raise ValueError(f"W has {len(round.W)} rows at step {k}; keep to the {agents} of step 0.")
             yield round
 
-    return Scheme("varying", agents, rounds)
+    scheme = Scheme("varying", agents, rounds)
+    scheme.first(len(listed))  # A list's faults show here, and not in the middle of a run.
+    return scheme
 
 
 def _rounds_of(graph: nx.Graph, plan: matcha.Plan) -> Callable[[tuple[int, ...]], Round]:

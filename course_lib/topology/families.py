@@ -1,9 +1,10 @@
 """Standard connected graphs. The nodes are 0, 1, ..., p − 1, and each has `pos`, a place to draw it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 import networkx as nx
 import numpy as np
+from scipy.spatial import KDTree
 
 from course_lib.arguments import fraction, non_negative, whole_number
 
@@ -67,8 +68,7 @@ def geometric(p: int, radius: float, seed: int = 0) -> nx.Graph:
 
     def draw() -> nx.Graph:
         points = rng.random((p, 2))
-        near = np.linalg.norm(points[:, None] - points, axis=2) <= radius
-        return _placed(_linked(near), "geometric", points)
+        return _placed(_linked(p, KDTree(points).query_pairs(radius)), "geometric", points)
 
     return _first_connected(draw, "radius", radius)
 
@@ -79,7 +79,8 @@ def erdos_renyi(p: int, probability: float, seed: int = 0) -> nx.Graph:
     rng = np.random.default_rng(whole_number("seed", seed, least=0))
 
     def draw() -> nx.Graph:
-        return _placed(_linked(rng.random((p, p)) < probability), "Erdős–Rényi", _circle(p))
+        pairs = np.argwhere(np.triu(rng.random((p, p)) < probability, 1)).tolist()
+        return _placed(_linked(p, pairs), "Erdős–Rényi", _circle(p))
 
     return _first_connected(draw, "probability", probability)
 
@@ -91,10 +92,9 @@ def _first_connected(draw: Callable[[], nx.Graph], name: str, value: float) -> n
     raise ValueError(f"None of {TRIES} random graphs with {name} {value:g} was connected: raise the {name}.")
 
 
-def _linked(pairs: np.ndarray) -> nx.Graph:
-    """The graph with a link i–j, for i < j, wherever pairs[i, j] is true."""
-    graph = nx.empty_graph(len(pairs))
-    graph.add_edges_from(np.argwhere(np.triu(pairs, 1)).tolist())
+def _linked(p: int, pairs: Iterable[Sequence[int]]) -> nx.Graph:
+    graph = nx.empty_graph(p)
+    graph.add_edges_from(sorted((i, j) for i, j in pairs))
     return graph
 
 

@@ -111,3 +111,19 @@ def test_a_long_path_with_tiny_connectivity():
 def test_bad_arguments_name_the_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         matcha.plan(**{"graph": nx.path_graph(3), **arguments})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [({"graph": nx.star_graph(400)}, "400 or more matchings"), ({"costs": {(0, 2): 1}}, "not an edge")],
+)
+def test_what_can_be_refused_at_once_is_refused_before_the_colouring(monkeypatch, arguments, cause):
+    monkeypatch.delattr(topology, "matchings")
+    with pytest.raises(ValueError, match=cause):
+        matcha.plan(**{"graph": nx.path_graph(3), **arguments})
+
+
+def test_the_limit_counts_the_matchings_and_not_only_the_degree():
+    path = nx.path_graph(400)
+    with pytest.raises(ValueError, match="399 or more matchings"):
+        matcha.plan(path, matchings=[[edge] for edge in path.edges])
