@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PathCollection
 
 from course_lib.topology import laplacian, spectral_gap
 from course_lib.viz.figure import ALERT, GREY, INK, Picture, canvas, colour, finish, marker, panels
-from course_lib.viz.topology import node_places
+from course_lib.viz.topology import node_name, node_places
 
 __all__ = [
     "by_hand",
@@ -33,7 +33,9 @@ def by_hand(graph: nx.Graph, history: np.ndarray) -> Picture:
         for (node, place), value in zip(node_places(graph).items(), history[k], strict=True):
             ax.text(place[0], place[1], f"{value:.3g}", ha="center", va="center", size=12)
             shift = (0, 20 if place[1] > 0 else -27)
-            ax.annotate(f"node {node}", place, shift, textcoords="offset points", ha="center", size=8)
+            ax.annotate(
+                f"node {node_name(node)}", place, shift, textcoords="offset points", ha="center", size=8
+            )
         ax.margins(0.2, 0.6)
         title = f"Step {k}: sum {history[k].sum():g}, range {np.ptp(history[k]):.3g}"
         picture = finish(ax, title, f"The nodes hold {history[k].round(1).tolist()}.")
@@ -49,8 +51,8 @@ def spread(graph: nx.Graph, history: np.ndarray, step: int, ax: Axes | None = No
     dots = _nodes(ax, graph, share, size, "YlGnBu", (0, 2))
     if alone:
         for (node, (x, y)), held in zip(node_places(graph).items(), share, strict=True):
-            ink = "white" if held > 1.2 else "black"
-            ax.text(x, y, str(node), size=6.5, color=ink, ha="center", va="center_baseline", in_layout=False)
+            name, ink = node_name(node), "white" if held > 1.2 else "black"
+            ax.text(x, y, name, size=6.5, color=ink, ha="center", va="center_baseline", in_layout=False)
         ax.figure.colorbar(dots, ax=ax, shrink=0.7, extend="both", label="value ÷ true average")
     close = np.sum(abs(share - 1) <= 0.1)
     title = f"Step {step}: {close} of {len(graph)} within 10%" + " of the average" * alone

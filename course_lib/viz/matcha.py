@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from course_lib.decentralized.matcha import Plan
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, marker, panels
-from course_lib.viz.topology import RARE, draw_links, node_places, number_spots
+from course_lib.viz.topology import RARE, draw_links, node_name, node_places, number_spots
 
 __all__ = [
     "critical_links",
@@ -52,11 +52,14 @@ def rho_curve(plans: Sequence[Plan], current: Plan, ax: Axes | None = None) -> P
     ax.plot(current.budget, current.rho, "o", markersize=11, fillstyle="none", mew=2, color=ALERT)
     ax.set(xlim=(0, 1.04), xlabel="budget (share of matchings per step)", ylabel="ρ (lower agrees faster)")
     ax.legend(loc="upper right", frameon=False, fontsize=9)
+    ax.ticklabel_format(axis="y", useOffset=False)
+    # A large, thin graph has ρ close to 1, so show two figures of 1 − ρ.
+    digits = max(3, 1 - int(np.floor(np.log10(max(1 - current.rho, 1e-12)))))
     return finish(
         ax,
-        f"ρ = {current.rho:.3f}; all links give {vanilla:.3f}",
+        f"ρ = {current.rho:.{digits}f}; all links give {vanilla:.{digits}f}",
         f"A curve of ρ against budget, with budget {current.budget:g} circled. "
-        f"Its lowest point is {min(rhos):.3f}.",
+        f"Its lowest point is {min(rhos):.{digits}f}.",
     )
 
 
@@ -83,7 +86,7 @@ def critical_links(graph: nx.Graph, lost: Mapping[tuple, float], ax: Axes | None
     _nodes(ax, place)
     return finish(
         ax,
-        f"Cutting link {worst[0]}–{worst[1]} loses {lost[worst]:.0%} of λ₂; "
+        f"Cutting link {node_name(worst[0])}–{node_name(worst[1])} loses {lost[worst]:.0%} of λ₂; "
         f"the median link, {np.median(list(lost.values())):.0%}",
         "A graph whose links are labelled with the share of the connectivity that is lost without them.",
     )
@@ -183,6 +186,6 @@ def _nodes(ax: Axes, place: dict) -> None:
     xs, ys = np.transpose(list(place.values()))
     ax.scatter(xs, ys, s=300, c=INK, edgecolors="white", zorder=4)
     for node, (x, y) in place.items():
-        ax.text(x, y, str(node), color="white", ha="center", va="center_baseline", zorder=5)
+        ax.text(x, y, node_name(node), color="white", ha="center", va="center_baseline", zorder=5)
     ax.margins(0.07)
     ax.set_axis_off()

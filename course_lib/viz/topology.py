@@ -1,6 +1,8 @@
 """A network on its geography, split into matchings."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
+from numbers import Real
 from typing import Literal
 
 import networkx as nx
@@ -17,19 +19,27 @@ __all__ = ["matching_map"]
 RARE = 0.005  # A probability below this is written as 0.00, and drawn dotted.
 MOST_NAMES = 30  # Beyond this many nodes, names would hide the map.
 MOST_NUMBERS = 60  # Beyond this many edges, so would the matchings' numbers.
+MOST_LETTERS = 24  # of a name
 
 
 def matching_map(graph: nx.Graph, matchings: Sequence[Sequence[Edge]], ax: Axes | None = None) -> Picture:
     """The graph, with the colour and the number of its matching on each link."""
     ax = canvas(ax, size=(8.5, 6.8))
     draw_links(ax, graph, matchings, names=True)
-    busiest, degree = max(nx.Graph(graph).degree, key=lambda pair: pair[1], default=(None, 0))
-    links = sum(map(len, matchings))
-    return finish(
-        ax,
-        f"{links} links fit into {len(matchings)} matchings; the busiest node, {busiest}, needs {degree}",
-        f"A map of {len(graph)} nodes. Links of one colour and number share no node.",
-    )
+    links, count = sum(map(len, matchings)), len(matchings)
+    title = f"{links} {'link fits' if links == 1 else 'links fit'} into {count} matching{'s' * (count != 1)}"
+    if links:
+        busiest, degree = max(nx.Graph(graph).degree, key=lambda pair: pair[1])
+        title += f"; the busiest node, {node_name(busiest)}, needs {degree}"
+    return finish(ax, title, f"A map of {len(graph)} nodes. Links of one colour and number share no node.")
+
+
+def node_name(node: Hashable) -> str:
+    """A node's name for a figure: short, on one line, and with no $ that Matplotlib would take for maths."""
+    name = " ".join(str(node).split())
+    if len(name) > MOST_LETTERS:  # Long names tend to differ at one end or the other.
+        name = f"{name[: MOST_LETTERS // 2]}…{name[1 - MOST_LETTERS // 2 :]}"
+    return name.replace("$", r"\$")
 
 
 def draw_links(
@@ -41,7 +51,8 @@ def draw_links(
 ) -> None:
     """Draw the nodes and links on `ax`. With `probabilities`, a link is wider the more often it is used."""
     place = node_places(graph)
-    numbered = sum(map(len, matchings)) <= MOST_NUMBERS
+    crowding = max(1, sum(map(len, matchings)) / MOST_NUMBERS)
+    numbered = crowding == 1
     middles = number_spots(place, matchings) if numbered else {}
     key = []
     dashes: Literal["-", ":"]
@@ -51,7 +62,7 @@ def draw_links(
         else:
             q = probabilities[j]
             width, dashes, label = 0.8 + 4.5 * q, ":" if q < RARE else "-", f"{j}: {q:.2f}"
-        lines = [(place[u], place[v]) for u, v in matching]
+        lines, width = [(place[u], place[v]) for u, v in matching], width / min(crowding**0.5, 3)
         ax.add_collection(LineCollection(lines, colors=colour(j), linewidths=width, linestyles=dashes))
         key.append(Line2D([], [], color=colour(j), linewidth=width, linestyle=dashes, label=label))
         for u, v in matching if numbered else ():
@@ -62,7 +73,7 @@ def draw_links(
         xs, ys = np.transpose(list(middles.values()))
         ax.scatter(xs, ys, s=85, c=colours, linewidths=0, zorder=2.5)
     xs, ys = np.reshape(list(place.values()), (-1, 2)).T
-    ax.scatter(xs, ys, s=30, c=INK, edgecolors="white", zorder=4)
+    ax.scatter(xs, ys, s=30 / min(crowding**0.5, 3), c=INK, edgecolors="white", zorder=4)
     if names and 0 < len(graph) <= MOST_NAMES:
         _name_nodes(ax, graph, place)
     if 0 < len(key) <= 20:
@@ -77,9 +88,9 @@ def draw_links(
 
 
 def node_places(graph: nx.Graph) -> dict:
-    """Where to draw each node: at its `pos` if all have one, and otherwise by a seeded spring layout."""
-    given = nx.get_node_attributes(graph, "pos")
-    if len(given) < len(graph):
+    """Where to draw each node: at its `pos` if all have an x and a y there, or by a seeded spring layout."""
+    given = dict(graph.nodes(data="pos"))
+    if not all(np.shape(pos) == (2,) and all(map(_is_coordinate, pos)) for pos in given.values()):
         return nx.spring_layout(graph, weight=None, seed=0)
     # A degree of longitude shrinks with the cosine of the latitude.
     shrink = (
@@ -101,6 +112,10 @@ def number_spots(place: dict, matchings: Sequence[Sequence[Edge]]) -> dict:
     return {edge: spots[edge] for edge in edges}
 
 
+def _is_coordinate(value: object) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
+
+
 def _name_nodes(ax: Axes, graph: nx.Graph, place: dict) -> None:
     """Write each node's name on the side with the most room from links and from earlier names."""
     nodes = np.reshape(list(place.values()), (-1, 2))
@@ -109,7 +124,7 @@ def _name_nodes(ax: Axes, graph: nx.Graph, place: dict) -> None:
     taken = np.vstack([nodes, *(np.linspace(place[u], place[v], 30) for u, v in graph.edges())])
     sides = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
     for node, here in place.items():
-        half = 2.3 * len(str(node))  # half the name's width, in points
+        half = 2.3 * len(node_name(node))  # half the name's width, in points
         centres = sides * [half + 5, 9]
         letters = np.linspace((-half, 0), (half, 0), 9)
         options = here + point * (centres[:, None] + letters)
@@ -117,6 +132,6 @@ def _name_nodes(ax: Axes, graph: nx.Graph, place: dict) -> None:
         best = room.argmax()
         taken = np.vstack([taken, options[best]])
         ax.annotate(
-            str(node), here, xytext=centres[best], textcoords="offset points",
+            node_name(node), here, xytext=centres[best], textcoords="offset points",
             size=8, color=INK, ha="center", va="center",
         )  # fmt: skip

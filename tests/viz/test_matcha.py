@@ -36,6 +36,31 @@ def test_graphs_without_geography_are_drawn_too(graph):
     assert picture.png() and f"{graph.number_of_edges()} links" in picture.alt
 
 
+def test_names_stay_text():
+    graph = nx.star_graph(["$a_$", "US$ 5 $^", r"$\nothing$", "two\nlines", 100 * "long"])
+    plans = [matcha.plan(graph, budget) for budget in (0.5, 1)]
+    for picture in (
+        matching_map(graph, topology.matchings(graph)),
+        trade_off(graph, plans, plans[0]),
+        critical_links(graph, dict.fromkeys(graph.edges, 1.0)),
+    ):
+        names = {text.get_text().replace(r"\$", "$") for text in picture.axes[0].texts}
+        assert picture.png() and {"$a_$", r"$\nothing$", "two lines"} <= names and max(map(len, names)) <= 24
+
+
+@pytest.mark.parametrize("pos", [None, "1,2", ("1", "2"), (0, 1, 2), (np.nan, 0)], ids=str)
+def test_a_graph_with_an_unusable_position_is_laid_out(pos):
+    graph = nx.path_graph("abc")
+    nx.set_node_attributes(graph, {"a": (0, 0), "b": (1, 1), "c": pos}, "pos")
+    ends = [lines.get_segments() for lines in links(matching_map(graph, topology.matchings(graph)))]
+    assert np.shape(ends) == (2, 1, 2, 2) and np.isfinite(ends).all()
+
+
+def test_a_rho_close_to_one_is_not_rounded_to_it():
+    vanilla = matcha.plan(nx.path_graph(150), 1)
+    assert "ρ = 0.99956;" in rho_curve([vanilla], vanilla).alt  # cos²(π / 150)
+
+
 def test_likelier_matchings_are_wider():
     plan = matcha.plan(GRAPH, 0.5)
     widths = [lines.get_linewidth()[0] for lines in links(plan_map(GRAPH, plan))]
