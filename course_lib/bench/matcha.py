@@ -61,7 +61,7 @@ def planner_figures() -> Iterator[Figure]:
 
 
 def tuning_figures() -> Iterator[Figure]:
-    papers = [topology.paper(name) for name in topology.paper_names()]
+    papers = [topology.paper(name) for name in topology.paper_names()[:3]]  # those on which it compares ρ
     # The first twenty by name that are small enough for the semidefinite program.
     backbones = [
         graph for graph in map(topology.backbone, topology.backbone_names()) if 8 <= len(graph) <= 30

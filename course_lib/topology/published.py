@@ -1,4 +1,7 @@
-"""Three graphs from the MATCHA paper (Wang, Sahu, Yang, Joshi and Kar, arXiv:1905.09435)."""
+"""Five graphs from the MATCHA paper (Wang, Sahu, Yang, Joshi and Kar, arXiv:1905.09435).
+
+The links and matchings are those that the authors list at github.com/JYWa/MATCHA.
+"""
 
 import networkx as nx
 
@@ -33,6 +36,28 @@ _MATCHINGS = {
         [(12, 9)],
         [(0, 12)],
     ],
+    "16 nodes, geometric, degree 5": [
+        [(4, 8), (6, 11), (7, 13), (0, 12), (5, 14), (10, 15), (2, 3), (1, 9)],
+        [(11, 13), (14, 2), (5, 6), (15, 3), (10, 9)],
+        [(11, 8), (2, 5), (13, 4), (14, 3), (0, 10)],
+        [(11, 5), (15, 14), (13, 8)],
+        [(2, 11)],
+    ],
+    "16 nodes, geometric, degree 13": [
+        [(3, 12), (4, 8), (1, 13), (5, 7), (9, 10), (11, 14), (6, 15), (0, 2)],
+        [(7, 14), (2, 6), (5, 13), (8, 10), (1, 15), (0, 11), (3, 9), (4, 12)],
+        [(2, 7), (3, 15), (9, 13), (6, 11), (4, 14), (10, 12), (1, 8), (0, 5)],
+        [(5, 14), (1, 12), (13, 8), (9, 4), (2, 11), (7, 0)],
+        [(5, 1), (14, 8), (13, 12), (10, 4), (6, 7)],
+        [(5, 9), (14, 1), (13, 3), (8, 2), (11, 7)],
+        [(5, 12), (14, 13), (1, 9), (8, 0)],
+        [(5, 2), (14, 10), (1, 3), (9, 8), (13, 15)],
+        [(5, 8), (14, 12), (1, 4), (13, 10)],
+        [(5, 3), (14, 2), (9, 12), (1, 10), (13, 4)],
+        [(5, 6), (14, 0), (8, 12), (1, 2)],
+        [(5, 15), (9, 14)],
+        [(11, 5)],
+    ],
 }
 
 # An automatic layout of the small graph puts node 3 on top of link 1–5. In this one no links cross.
@@ -42,7 +67,7 @@ _PLACES = {
 
 
 def paper_names() -> list[str]:
-    """Every name that `paper` accepts."""
+    """Every name that `paper` accepts. The first three are those on which the paper compares ρ."""
     return list(_MATCHINGS)
 
 

@@ -6,24 +6,64 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
+from numpy.typing import ArrayLike
+from scipy import stats
 
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, marker, panels
 
-__all__ = ["Verdicts", "race", "seed_spread", "trend"]
+__all__ = ["Evidence", "Verdicts", "race", "seed_spread", "trend"]
 
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+# The verdicts, best first.
+SIGNS = {"holds": "✓ holds", "marginal": "≈ **marginal**", "not reproduced": "✗ **not reproduced**"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A quantity with one of `values` for each seed, and the bar that a claim sets for it.
+
+    `words` has a `{}` for the result. A single value is exact: it is for what no seed can change.
+    """
+
+    words: str
+    values: ArrayLike
+    at_least: float = -np.inf
+    at_most: float = np.inf
+
+    def interval(self) -> tuple[float, float]:
+        """The mean, and the half-width of its 95% confidence interval (Student's t)."""
+        values = np.atleast_1d(np.asarray(self.values, dtype=float))
+        if len(values) == 1 or not np.isfinite(values).all():
+            return float(values.mean()), 0.0
+        return values.mean(), stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+
+    def verdict(self) -> str:
+        """The claim holds if all the interval clears the bar, and is marginal if only a part does."""
+        mean, width = self.interval()
+        if not np.isfinite(mean) or mean + width < self.at_least or mean - width > self.at_most:
+            return "not reproduced"
+        return "holds" if self.at_least <= mean - width and mean + width <= self.at_most else "marginal"
+
+    def __str__(self) -> str:
+        mean, width = self.interval()
+        if not np.isfinite(mean):
+            return self.words.format("(a run never arrived) ?")
+        return self.words.format(
+            f"{mean:.2f}" if np.size(self.values) == 1 else f"({mean:.2f} ± {width:.2f})"
+        )
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """A table for a notebook. A row maps a claim to (what was measured, whether it holds)."""
+    """A table for a notebook. A row maps a claim to its evidence, whose worst verdict is the claim's."""
 
-    rows: Mapping[str, tuple[str, bool]]
+    rows: Mapping[str, Sequence[Evidence]]
 
     def _repr_markdown_(self) -> str:
         lines = ["| Claim | Measured | Verdict |", "|:--|:--|:--|"]
-        for claim, (measured, holds) in self.rows.items():
-            lines.append(f"| {claim} | {measured} | {'✓ holds' if holds else '✗ **not reproduced**'} |")
+        for claim, evidence in self.rows.items():
+            worst = max((each.verdict() for each in evidence), key=list(SIGNS).index)
+            lines.append(f"| {claim} | {'; '.join(map(str, evidence))} | {SIGNS[worst]} |")
         return "\n".join(lines)
 
     def __repr__(self) -> str:

@@ -45,11 +45,19 @@ def test_geometric_links_are_the_near_pairs():
 
 def test_the_papers_graphs_have_the_reference_connectivity():
     reference = json.loads((Path(__file__).parents[1] / "decentralized/matcha_graphs.json").read_text())
-    for name, known in zip(topology.paper_names(), reference["graphs"], strict=False):
-        graph = topology.paper(name)
-        assert all(nx.is_matching(graph, set(matching)) for matching in graph.graph["matchings"])
-        lambda2 = np.linalg.eigvalsh(topology.laplacian(graph))[1]
+    for name, known in zip(topology.paper_names()[:3], reference["graphs"][:3], strict=True):
+        lambda2 = np.linalg.eigvalsh(topology.laplacian(topology.paper(name)))[1]
         assert lambda2 == pytest.approx(known["budgets"][-1]["lambda2"], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", topology.paper_names())
+def test_the_papers_graphs_are_as_named_and_split(name):
+    graph = topology.paper(name)
+    split, degree = graph.graph["matchings"], max(degree for _, degree in graph.degree)
+    assert nx.is_connected(graph) and name.startswith(f"{len(graph)} nodes")
+    assert "degree" not in name or name.endswith(f"degree {degree}")
+    assert all(nx.is_matching(graph, set(matching)) for matching in split)
+    assert len(split) == degree and sum(map(len, split)) == graph.number_of_edges()
 
 
 @pytest.mark.parametrize("graph", [topology.star(6), topology.barbell(7), topology.backbone("Abilene")])
