@@ -40,15 +40,15 @@ def read_csv(
     """
     path = Path(path).expanduser()
     table, like_r = csv_layout.read_table(path)
-    ignore = [ignore] if isinstance(ignore, Column) else list(ignore)
+    unwanted: list[Column] = [ignore] if isinstance(ignore, Column) else list(ignore)
     try:
         top, rows = csv_layout.header_and_rows(table, target, header)
-        top = csv_layout.align(table, top, rows, like_r, row_names)
+        top, rows = csv_layout.align(table, top, rows, like_r, row_names)
         names = [name.strip() for name in top.cells]
         skip_first = row_names or not names[0] and could_name_rows(table, rows, 0)
-        output, inputs = _columns(names, rows, target, [*ignore, 0] if skip_first else ignore)
+        output, inputs = _columns(names, rows, target, [*unwanted, 0] if skip_first else unwanted)
         labelled = sum(is_number(table, row.cells[output]) for row in rows) <= len(rows) / 2
-        _check_inputs(table, names, rows, inputs, ignore)
+        _check_inputs(table, names, rows, inputs, unwanted)
         _check_rows(top, rows, output, inputs)
         _check_marks(table, names, rows, inputs if labelled else [*inputs, output])
         X = np.column_stack([_numbers(table, names[j], rows, j) for j in inputs])
@@ -118,7 +118,11 @@ def _check_rows(header: Record, rows: list[Record], output: int, inputs: list[in
             if row.cells[j].strip().lower() in MISSING:
                 raise ValueError(
                     f"column {header.cells[j].strip()!r} has a missing value on {row.place}; "
-                    "fill it in or delete that row."
+                    + (
+                        "fill it in or delete that row."
+                        if j == output
+                        else "fill it in, delete that row, or ignore the column."
+                    )
                 )
 
 

@@ -81,18 +81,21 @@ def header_and_rows(table: Table, target: str | int, header: bool | None) -> tup
     return names, rows
 
 
-def align(table: Table, header: Record, rows: list[Record], like_r: bool, row_names: bool) -> Record:
-    """The header with each name above its own column. R writes no cell at all above the rows' names."""
+def align(
+    table: Table, header: Record, rows: list[Record], like_r: bool, row_names: bool
+) -> tuple[Record, list[Record]]:
+    """The same, with each name above its own column. R writes no cell at all above the rows' names."""
     named = max(j + 1 for j, cell in enumerate(header.cells) if cell.strip())
     longer = next((row for row in rows if "".join(row.cells[named:]).strip()), None)
-    if longer is None:
-        return header
-    if header.cells[0].strip() and len(header.cells) == named + 1 and all(row.width > named for row in rows):
+    one_more = len(header.cells) <= named + 1 and all(row.width > named for row in rows)
+    fix = "Name that column"
+    if header.cells[0].strip() and one_more and (longer or header.width == named):
         if row_names or like_r and header.width == named and could_name_rows(table, rows, 0):
-            return replace(header, cells=["", *header.cells[:-1]])
+            padded = [replace(row, cells=[*row.cells, ""][: named + 1]) for row in rows]
+            return replace(header, cells=["", *header.cells[:named]]), padded
         fix = "If each row starts with its own name, as in R, pass row_names=True; if not, name that column"
-    else:
-        fix = "Name that column"
+    if longer is None:
+        return header, rows
     j = next(j for j in range(named, len(header.cells)) if longer.cells[j].strip())
     raise ValueError(
         f"column {j + 1} has {longer.cells[j]!r} on {longer.place} but no name. "

@@ -43,9 +43,9 @@ def scaling_for(table: np.ndarray, wanted: bool | None, largest: float = 3) -> S
 
 
 def _like_pixels(table: np.ndarray) -> bool:
-    """All from 0 to 1, and most columns use that range. Standardising would magnify the faint ones."""
+    """From 0 to 1 on a background of zeros, with some faint columns that standardising would magnify."""
     spans = np.ptp(table, axis=0)
-    in_range = table.min() >= 0 and table.max() <= 1
+    in_range = table.min() == 0 and table.max() <= 1 and np.mean(table == 0) >= 0.25
     return bool(in_range and np.median(spans) >= 0.5 and spans[spans > 0].min() >= 0.05)
 
 

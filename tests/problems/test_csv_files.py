@@ -66,6 +66,7 @@ def test_what_cannot_be_read_is_named(saved, text, message):
     [
         ('"a"\t"b c"\t"y"\n"1"\t1.5\t2.5\t7\n"2"\t3.5\t4.5\t8\n', {}),
         ('"a","b c","y"\n"Fiat 128",1.5,2.5,7\n"Valiant",3.5,4.5,8\n', {}),
+        ('"a","b c","y","note"\n"1",1.5,2.5,7,\n"2",3.5,4.5,8,\n', {"ignore": ["note"]}),
         ('"","a","b c","y"\n"4",1.5,2.5,7\n"9",3.5,4.5,8\n', {}),
         ('"a" "b c" "y"\r\n"O\'Hare, \\"IL\\"" 1.5 2.5 7\r\n"JFK" 3.5 4.5 8\r\n', {}),
         ('"a" "b c" "y"\n"1" 1,5 2,5 7\n"2" 3,5 4,5 8\n', {}),
@@ -79,9 +80,9 @@ def test_what_cannot_be_read_is_named(saved, text, message):
         ("Id,a,b c,y\n1,1.5,2.5,7\n2,3.5,4.5,8\n", {"row_names": True}),
     ],
 )
-@pytest.mark.parametrize("target", ["y", -1])
-def test_names_of_rows_do_not_shift_the_columns(saved, text, options, target):
-    X, y, names = read_csv(saved(text), target, **options)
+def test_names_of_rows_do_not_shift_the_columns(saved, text, options):
+    X, y, names = read_csv(saved(text), "y", **options)
+    assert read_csv(saved(text), -2 if "note" in text else -1, **options)[1].tolist() == [7, 8]
     assert (X.tolist(), y.tolist(), names) == ([[1.5, 2.5], [3.5, 4.5]], [7, 8], ["a", "b c"])
 
 

@@ -79,6 +79,10 @@ def test_the_courses_own_data_are_left_alone():
     assert not any(each.input_scaling or getattr(each, "target_scaling", None) for each in problems)
 
 
+def test_scores_between_0_and_1_are_not_taken_for_pixels():
+    assert Classification(0.5 + Z / 8, T > 0).input_scaling
+
+
 def test_the_choice_can_be_overruled():
     raw = NeuralRegression([[100], [300]], [1, 2], hidden=(), standardise=False)
     assert raw.predict([2, 1]).tolist() == [201, 601]
