@@ -1,14 +1,26 @@
 """Figures for NEXT's surrogates: their shapes, how they compare, and what blocks and ℓ1 do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from course_lib.decentralized import History
-from course_lib.problems import NeuralRegression, network
-from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, marker, panels
+from course_lib.problems import network
+from course_lib.viz.figure import (
+    GREY,
+    INK,
+    Picture,
+    byte_size,
+    canvas,
+    colour,
+    duration,
+    finish,
+    marker,
+    panels,
+)
+from course_lib.viz.next import Model, cost_text
 
 _DASHES = ("-", "--", "-.", ":")
 MEASURES = {  # each label, and its field of a `History`
@@ -17,10 +29,10 @@ MEASURES = {  # each label, and its field of a `History`
     "disagreement": "disagreement",
     "test error": "test_error",
 }
-_CLOCKS = {
-    "steps": ("steps", 1, "step"),
-    "bytes": ("nbytes", 2**-20, "sent by all agents (MiB)"),
-    "time": ("seconds", 1e3, "computing time for all agents, in one process (ms)"),
+_CLOCKS: dict[str, tuple[str, float, str, Callable[[float], str]]] = {  # field, scale, label, an amount
+    "steps": ("steps", 1, "step", "{:,.0f} steps".format),
+    "bytes": ("nbytes", 2**-20, "sent by all agents (MiB)", byte_size),
+    "time": ("seconds", 1e3, "computing time for all agents, in one process (ms)", duration),
 }
 
 
@@ -54,51 +66,92 @@ def tangents(w: float, tau: float, target: float = 0.5) -> Picture:
 
 
 def scoreboard(
-    runs: Mapping[str, Sequence[History]], by: str = "steps", name: str = "", only: str | None = None
+    runs: Mapping[str, History | Sequence[History]],
+    by: str = "steps",
+    name: str = "",
+    only: str | None = None,
 ) -> Picture:
-    """The four `MEASURES`, or `only` one, against "steps", "bytes" or "time": each method's median and range.
+    """The `MEASURES` that the runs have, or `only` one, against "steps", "bytes" or "time".
 
-    A method that sends nothing appears against bytes as a level line at its final value.
+    Each method has its median and range; one that sends nothing is, against bytes, a level line at its final
+    value. Titles compare where the first decentralized method ends, so that none gains from spending more.
     """
-    field, scale, label = _CLOCKS[by]
-    axes = panels(1, 1, size=(9, 4.4)) if only else panels(2, 2, size=(9, 6.2), sharex=True)
-    for ax, words in zip(axes, [only] if only else MEASURES, strict=True):
-        measure = MEASURES[words]
-        finals = {}
-        for index, (method, group) in enumerate(runs.items()):
-            shortest = min(len(run.cost) for run in group)
-            x = scale * np.median([getattr(run, field)[:shortest] for run in group], axis=0)
-            values = np.array([getattr(run, measure)[:shortest] for run in group])
-            if measure == "disagreement" and not values[:, 1:].any():
-                continue  # one machine has nobody to disagree with
-            middle = np.median(values, axis=0)
-            finals[method] = middle[-1]
-            style: dict = {"color": colour(index), "linestyle": _DASHES[index % 4], "label": method}
-            if not x.any():
-                ax.axhline(middle[-1], **style)
-                continue
-            ax.plot(x[1:], middle[1:], marker=marker(index), markevery=[-1], **style)
-            low, high = values.min(axis=0), values.max(axis=0)
-            ax.fill_between(x[1:], low[1:], high[1:], color=colour(index), alpha=0.12, lw=0)
+    if by not in _CLOCKS:
+        raise ValueError(f"by must be 'steps', 'bytes' or 'time', not {by!r}.")
+    field, scale, label, say = _CLOCKS[by]
+    groups = {method: [group] if isinstance(group, History) else group for method, group in runs.items()}
+    tables = {words: _tables(groups, measure) for words, measure in MEASURES.items()}
+    shown = [words for words in MEASURES if tables[words]]
+    if only and only not in shown:
+        raise ValueError(
+            f"These runs have no {only!r}; choose from {shown}. A test error needs test=(X_test, y_test)."
+        )
+    shown = [only] if only else shown
+    clocks = {method: np.median(_aligned(group, field), axis=0) for method, group in groups.items()}
+    ends = {method: x[-1] for method, x in clocks.items() if x[-1] > 0}
+    shared = [end for method, end in ends.items() if len(groups[method][0].weights) > 1]
+    budget = min(shared or ends.values(), default=0)
+    cut_short = budget < max(ends.values(), default=0)
+
+    rows, columns = (2, 2) if len(shown) == 4 else (len(shown), 1)
+    axes = panels(rows, columns, size=(9, 4.4 if only else 6.2), sharex=True)
+    for ax, words in zip(axes, shown, strict=True):
+        there = {}
+        for method, values in tables[words].items():
+            x, middle = clocks[method], np.median(values, axis=0)
+            first = int(words == "disagreement")  # the agents start equal, which is no achievement
+            there[method] = np.interp(budget, x[first:], middle[first:]) if x.any() else middle[-1]
+            _band(ax, list(groups).index(method), method, scale * x, values)
+        if cut_short:
+            ax.axvline(scale * budget, color=GREY, lw=0.8)
         ax.set(xscale="log", ylabel=words)
         ax.xaxis.set_major_formatter("{x:g}")
-        if measure in ("stationarity", "disagreement"):
+        if MEASURES[words] in ("stationarity", "disagreement"):
             ax.set_yscale("log")
         else:  # the first few steps would squash the rest
-            least, most = min(finals.values()), max(finals.values())
-            span = max(most - least, 0.2 * least, 0.05 * (measure == "test_error"))
-            ax.set_ylim(least - 0.15 * span, most + 0.3 * span)
+            levels = [*there.values(), *(np.median(values[:, -1]) for values in tables[words].values())]
+            span = max(np.ptp(levels), 0.2 * min(levels)) or 0.05
+            ax.set_ylim(min(levels) - 0.15 * span, max(levels) + 0.3 * span)
+            ax.yaxis.set_major_formatter("{x:g}")  # an exponent above the axis would run into the title
         ax.minorticks_off()
-        best = [method for method in finals if np.isclose(finals[method], min(finals.values()), atol=0)]
+        best = [method for method in there if np.isclose(there[method], min(there.values()), atol=0)]
         winner = best[0] if len(best) == 1 else f"{len(best)} methods tie"
-        alt = ", ".join(f"{method} {value:.3g}" for method, value in finals.items())
-        picture = finish(ax, f"Lowest final {words}: {winner}", f"By {by}; final medians: {alt}.")
-    for ax in axes[-2:]:
+        what = f"{words} after {say(budget)}" if cut_short or by != "steps" else f"final {words}"
+        alt = ", ".join(f"{method} {value:.3g}" for method, value in there.items())
+        gap = "\n" if columns == 2 and "after" in what else " "
+        picture = finish(ax, f"Lowest {what}:{gap}{winner}", f"By {by}; medians: {alt}.")
+    for ax in axes[-columns:]:
         ax.set_xlabel(label)
     picture.legend(
         *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False, title=name
     )
     return picture
+
+
+def _aligned(group: Sequence[History], field: str) -> np.ndarray:
+    """A row for each run, at the steps where the shortest of them was measured."""
+    steps = min((run.steps for run in group), key=lambda steps: steps[-1])
+    return np.array([np.interp(steps, run.steps, getattr(run, field)) for run in group])
+
+
+def _tables(groups: Mapping[str, Sequence[History]], measure: str) -> dict[str, np.ndarray]:
+    """For the methods that have this measure. One machine has nobody to disagree with."""
+    tables = {method: _aligned(group, measure) for method, group in groups.items()}
+    return {
+        method: values
+        for method, values in tables.items()
+        if not np.isnan(values).any() and (measure != "disagreement" or values[:, 1:].any())
+    }
+
+
+def _band(ax: Axes, index: int, method: str, x: np.ndarray, values: np.ndarray) -> None:
+    middle, low, high = np.median(values, axis=0), values.min(axis=0), values.max(axis=0)
+    style: dict = {"color": colour(index), "linestyle": _DASHES[index % 4], "label": method}
+    if x.any():
+        ax.plot(x[1:], middle[1:], marker=marker(index), markevery=[-1], **style)
+        ax.fill_between(x[1:], low[1:], high[1:], color=colour(index), alpha=0.12, lw=0)
+    else:
+        ax.axhline(middle[-1], **style)
 
 
 def arrivals(steps: Mapping[str, Sequence[float]], horizon: int, ax: Axes | None = None) -> Picture:
@@ -142,13 +195,11 @@ def kept_blocks(J: np.ndarray, runs: Mapping[int, History], blocks: int) -> Pict
     finals = [run.cost[-1] for run in runs.values()]
     right.set(ylim=(0.98 * min(finals), 1.2 * max(finals)), xlabel="step", ylabel="cost U")
     right.legend(frameon=False)
-    title = f"It ends at cost {runs[blocks].cost[-1]:.1f}; the best is {min(finals):.1f}"
+    title = f"It ends at cost {cost_text(runs[blocks].cost[-1])}; the best is {cost_text(min(finals))}"
     return finish(right, title, "A cost curve for each number of blocks.")
 
 
-def pruned(
-    problem: NeuralRegression, w: np.ndarray, inputs: Sequence[str], ax: Axes | None = None
-) -> Picture:
+def pruned(problem: Model, w: np.ndarray, inputs: Sequence[str], ax: Axes | None = None) -> Picture:
     """The first layer of the weights `w`, with a cross on each that is exactly zero."""
     ax = canvas(ax, size=(8, 3))
     first = network.layers(problem.sizes, w)[0][0].T
@@ -156,8 +207,11 @@ def pruned(
     for (unit, column), value in np.ndenumerate(first):
         words = f"{value:.2f}" if value else "×"
         ax.text(column, unit, words, ha="center", va="center", color="white" if abs(value) > 0.4 else INK)
-    ax.set_xticks(range(len(inputs)), inputs)
+    ax.set_xticks(range(len(inputs)), inputs, parse_math=False)
     ax.set_yticks(range(len(first)))
     ax.set(xlabel="input", ylabel="hidden unit")
-    title = f"{np.sum(w == 0)} of all {len(w)} weights are zero; test error {problem.test_error(w):.3f}"
+    score = (
+        f"test error {problem.test_error(w):.3f}" if problem.test else f"cost {cost_text(problem.loss(w))}"
+    )
+    title = f"{np.sum(w == 0)} of all {len(w)} weights are zero; {score}"
     return finish(ax, title, f"The first layer, where {np.sum(first == 0)} weights are crossed out.")
