@@ -1,13 +1,12 @@
 """Checks for the tasks of lecture 12."""
 
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from course_lib import topology
-from course_lib.tasks.feedback import Wrong, task
+from course_lib.tasks.feedback import Wrong, array, number, task
 from course_lib.viz.figure import Picture
 from course_lib.viz.tracking import following
 
@@ -20,14 +19,12 @@ def stall(distance: Callable[[float], Any]) -> str:
         w = np.zeros(2)
         for _ in range(100):
             w = W @ (w - eta * (w - centres))
-        got = distance(eta)
-        if not isinstance(got, Real):
-            raise Wrong("Return one number: agent 0's final position.")
-        if not np.isclose(float(got), w[0]):
+        got = number(distance(eta))
+        if not np.isclose(got, w[0]):
             hint = "The gradient step takes a to a - η(a - 4), and gossip halves that. Set the result to a."
-            if np.isclose(float(got), 2 * eta):
+            if np.isclose(got, 2 * eta):
                 hint = "That is the first step only. Find the a that a whole step leaves unchanged."
-            raise Wrong(f"For η = {eta} you gave {float(got):.4g}, but it settles at {w[0]:.4g}. {hint}")
+            raise Wrong(f"For η = {eta} you gave {got:.4g}, but it settles at {w[0]:.4g}. {hint}")
     return "The error is nearly proportional to η: ten times the accuracy needs steps a tenth the size."
 
 
@@ -36,9 +33,7 @@ def hand_over(leave: Callable[..., Any]) -> tuple[str, Picture]:
     """`leave(y, s)` is the trackers of the agents who remain when the last one leaves."""
     s = np.array([1.0, 5.0, 0.0, 14.0])
     for y in (np.full(4, s.mean()), np.array([2.0, 7.0, 3.0, 8.0])):
-        got = leave(y.copy(), s.copy())
-        if np.shape(got) != (3,):
-            raise Wrong("Return an array with one tracker for each agent who remains.")
+        got = array(leave(y.copy(), s.copy()), (3,), "one tracker for each agent who remains")
         W = topology.metropolis(topology.star(3))
         path = np.array([np.linalg.matrix_power(W, k) @ got for k in range(30)])
         picture = following(np.tile(s[:-1], (len(path), 1)), path)
@@ -66,10 +61,8 @@ def proposal(minimise: Callable[..., Any]) -> str:
     for case, hint in cases.items():
         w, slope, pi, tau, lam = case
         model = np.polynomial.Polynomial([0, slope + pi - tau * w, tau / 2 + lam])
-        expected, got = minimize_scalar(model).x, minimise(*case)
-        if not isinstance(got, Real):
-            raise Wrong("Return one number: the minimiser.")
-        if not np.isclose(float(got), expected, atol=1e-6):
+        expected, got = minimize_scalar(model).x, number(minimise(*case))
+        if not np.isclose(got, expected, atol=1e-6):
             raise Wrong(
                 f"For (w, slope, pi, tau, lam) = {case} the minimiser is {expected:.4g}, not {got}. {hint}"
             )

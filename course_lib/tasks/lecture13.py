@@ -5,16 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from course_lib.memory import peak_allocated
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, array, task
 
 Answer = Callable[..., np.ndarray]
-
-
-def _shaped(answer: np.ndarray, shape: tuple[int, ...], meaning: str) -> np.ndarray:
-    array = np.asarray(attempted(answer), dtype=float)
-    if array.shape != shape:
-        raise Wrong(f"Your result has shape {array.shape}, not {shape}: {meaning}.")
-    return array
 
 
 @task
@@ -25,7 +18,7 @@ def unit_jacobian(jacobian: Answer) -> str:
         return w[1] * np.tanh(w[0] * x)
 
     expected = np.column_stack([(outputs(w + h) - outputs(w - h)) / 2e-6 for h in 1e-6 * np.eye(2)])
-    answer = _shaped(jacobian(x.copy(), *w), (3, 2), "a row for each sample, a column for each weight")
+    answer = array(jacobian(x.copy(), *w), (3, 2), "a row for each sample, a column for each weight")
     if not np.allclose(answer, expected):
         row, column = np.argwhere(~np.isclose(answer, expected))[0]
         hint = ("The chain rule gives three factors: b, tanh' and x.", "The output is linear in b.")[column]
@@ -55,10 +48,7 @@ def misprints(ready: bool, full: Answer, block: Answer, mix: Answer) -> str:
 
     def matches(answer: np.ndarray, surrogate: Callable[..., float], start: np.ndarray, tau: float) -> bool:
         best = minimize(surrogate, start, args=(tau,)).x
-        return np.allclose(_shaped(answer, start.shape, "one entry for each weight"), best, atol=1e-4)
-
-    def block_matches(tau: float) -> bool:
-        return matches(block(J, e, w.copy(), pi, tau, l2, c, rest), in_block, w[c], tau)
+        return np.allclose(array(answer, start.shape, "one entry for each weight"), best, atol=1e-4)
 
     faults = []
     answer = full(gradient, w.copy(), pi, 3.0, l2)
@@ -66,16 +56,15 @@ def misprints(ready: bool, full: Answer, block: Answer, mix: Answer) -> str:
         faults.append(
             "printed_full misses its surrogate's minimum. With λ = 0 and no slope it must return w."
         )
-    if not block_matches(0.0):
-        faults.append("printed_block is wrong even for τ = 0. What happens to a term that changes sides?")
-    elif not block_matches(3.0):
-        faults.append("printed_block is right only for τ = 0. The proximal term belongs in both A and b.")
+    answer = block(J, e, w.copy(), pi, 3.0, l2, c, rest)
+    if not any(matches(answer, in_block, w[c], tau) for tau in (3.0, 0.0)):  # the talk's A and b have τ = 0
+        faults.append("printed_block misses its block's minimum. What happens to a term that changes sides?")
     W, z = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]]), rng.normal(size=(3, 4))
-    if not np.allclose(_shaped(mix(W, z.copy(), 0), (4,), "one entry for each weight"), W[0] @ z):
+    if not np.allclose(array(mix(W, z.copy(), 0), (4,), "one entry for each weight"), W[0] @ z):
         faults.append("printed_mix does not average over the neighbours. Whose z does agent i add up?")
     if faults:
         raise Wrong("\n".join(faults))
-    return "All four misprints are gone. A numerical minimiser finds such slips without any algebra."
+    return "All three misprints are gone. A numerical minimiser finds such slips without any algebra."
 
 
 @task
@@ -83,7 +72,7 @@ def smaller_solve(solve: Answer) -> str:
     rng = np.random.default_rng(0)
     J, b = rng.normal(size=(3, 600)), rng.normal(size=600)
     expected = np.linalg.solve(J.T @ J + 2 * np.eye(600), b)
-    answer = _shaped(solve(J.copy(), 2.0, b.copy()), b.shape, "one entry for each weight")
+    answer = array(solve(J.copy(), 2.0, b.copy()), b.shape, "one entry for each weight")
     if not np.allclose(answer, expected):
         hint = "Divide the whole by μ." if np.allclose(answer, 2 * expected) else "Check the sign, and μ."
         raise Wrong(f"For a J of 3 × 600 and μ = 2, your x does not solve (JᵀJ + μI)x = b. {hint}")

@@ -141,7 +141,7 @@ def test_misprint_that_adds_the_other_blocks_fails():
     assert not agrees(talks_partial(*case, 3, TAU, sign=+1), expected)
 
 
-def test_misprint_that_leaves_out_tau_is_right_only_for_tau_zero():
+def test_equations_14_and_15_are_the_case_tau_zero():
     case = setting("squared")
     printed, expected = talks_partial(*case, 1, tau=0), by_cvxpy("squared", "partial", *case)
     assert agrees(talks_partial(*case, 1, TAU), expected)

@@ -9,7 +9,7 @@ from course_lib.tasks import lecture12
     [
         (lecture12.stall, lambda eta: 2 * eta, "first step only"),
         (lecture12.stall, lambda eta: 4 / 3, "η = 0.1"),
-        (lecture12.stall, lambda eta: None, "one number"),
+        (lecture12.stall, lambda eta: None, "`return`"),
         (lecture12.hand_over, lambda y, s: y[:-1], "beyond its own signal"),
         (lecture12.hand_over, lambda y, s: y[:-1] + np.array([y[-1], 0, 0]), "beyond its own signal"),
         (lecture12.hand_over, lambda y, s: s[:-1], "only agent 0"),

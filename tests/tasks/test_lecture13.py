@@ -31,7 +31,6 @@ def formulas(factor=1, sign=-1, proximal=1, neighbours=True):
     [
         ({"factor": 2}, "printed_full"),
         ({"sign": 1}, "changes sides"),
-        ({"proximal": 0}, "only for τ = 0"),
         ({"neighbours": False}, "printed_mix"),
     ],
 )
@@ -40,8 +39,9 @@ def test_each_misprint_is_named_alone(misprint, hint):
     assert said.verdict == "not yet" and hint in said.message and "\n" not in said.message
 
 
-def test_the_mended_formulas_pass():
-    assert lecture13.misprints(True, *formulas()).verdict == "correct"
+@pytest.mark.parametrize("proximal", [0, 1])
+def test_the_mended_formulas_pass_with_or_without_tau(proximal):
+    assert lecture13.misprints(True, *formulas(proximal=proximal)).verdict == "correct"
 
 
 def test_the_large_system_and_a_lost_factor_are_both_refused():
