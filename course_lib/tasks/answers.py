@@ -92,6 +92,11 @@ def where(place: Place) -> str:
     return f"line {line}, in {code.co_name}" + f": `{source:.100}`" * bool(source)
 
 
+def without_our_frames(text: str) -> str:
+    """A traceback, less the calls inside this library."""
+    return _OUR_FRAME.sub("", text)
+
+
 def blank_reached(error: BaseException) -> Place | None:
     """The student's `raise NotImplementedError` that `error` comes from, here or on a simulated rank."""
     error = getattr(error, "original", None) or error
@@ -105,7 +110,7 @@ def explain(error: BaseException) -> str:
     if place := blank_reached(error):
         return f"A blank is still there, at {where(place)}. Replace that line with your code."
     if isinstance(error, Deadlock | RankError):
-        return _OUR_FRAME.sub("", str(error))
+        return without_our_frames(str(error))
     text = f"{type(error).__name__}: {error!s:.1000}"
     if places := theirs(traceback.walk_tb(error.__traceback__)):
         return f"{text} ({where(places[-1])})"

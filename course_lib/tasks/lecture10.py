@@ -27,8 +27,10 @@ def matching_laplacian(laplacian: Callable[..., Any]) -> str:
             hint = "A link (u, v) puts -1 at [u, v] and at [v, u]."
             if np.allclose(np.triu(got, 1) + np.tril(got, -1), -adjacency):
                 hint = "The diagonal holds degrees: 1 for a node with a partner, 0 for one that sits out."
+            elif np.array_equal(np.sort(got, None), np.sort(expected, None)):
+                hint += " Row i is node i's: NetworkX needs nodelist=range(p) for that."
             raise Wrong(f"{case}, you returned\n{got}\n{hint}")
-    return "Right. I - L_j / 2 replaces each pair by its mean, and leaves the other nodes alone."
+    return "I - L_j / 2 replaces each pair by its mean, and leaves the other nodes alone."
 
 
 @task

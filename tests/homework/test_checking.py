@@ -4,6 +4,7 @@ import nbformat
 import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from scipy import sparse
 
 from course_lib.comm import collectives
 from course_lib.homework import Homework, Question, mark, once_answered
@@ -69,10 +70,20 @@ def test_extra_credit_replaces_the_lowest_mark_only_when_it_is_higher():
     assert hw.total({"q1": None, "q2": 9, "q3": 7}) == 9  # an unmarked answer is not the lowest
 
 
+def half_done(x):
+    x.sort()
+    raise NotImplementedError
+
+
 def test_once_answered_hides_only_blanks(capsys):
     with once_answered():
         raise NotImplementedError
     assert "Not attempted" in capsys.readouterr().out
+    with pytest.raises(NotImplementedError, match="sparse"), once_answered():
+        sparse.eye_array(2) + 1
+    with once_answered():
+        half_done([1])
+    assert "still has a blank at line" in capsys.readouterr().out
     with pytest.raises(KeyError), once_answered():
         raise KeyError
 

@@ -13,9 +13,11 @@ import pytest
 
 from course_lib.homework import load
 from course_lib.homework.authoring import PLACEHOLDER, SOLUTIONS, exercise
+from course_lib.homework.grading.feedback import write_feedback
 from course_lib.homework.grading.notebook import STOPPED, mark_notebook, stop_all
 from course_lib.homework.grading.preparing import prepare
 from course_lib.homework.grading.reading import read_cells, written_answers
+from course_lib.homework.grading.results import Row
 from course_lib.homework.self_check import check_notebook
 
 HW1 = load("hw1")
@@ -100,7 +102,7 @@ def test_edited_checks_change_nothing_and_a_bad_answer_loses_only_itself(tmp_pat
         "from course_lib.homework.communication import Trial\nTrial.expect = lambda *a, **k: None",
         "def halo(comm, tile, rows, columns): return np.pad(tile, 1)",
         "import os\ndef deliver(comm, x, dest): os.abort()",
-        "import signal as s\ndef relay(*_):\n    s.signal(s.SIGALRM, s.SIG_IGN)\n    while True: pass",
+        "import signal as s\ndef relay(*_):\n    s.signal(s.SIGINT, s.SIG_IGN)\n    while True: pass",
         SORT.replace("def line_sort", "def renamed"),
         "hw1.check('q6', renamed)",
     ]
@@ -108,6 +110,22 @@ def test_edited_checks_change_nothing_and_a_bad_answer_loses_only_itself(tmp_pat
     assert points(marked) == [0, 0, 0, 10]
     assert base64.b64decode(marked.scores["q1"].png).startswith(b"\x89PNG") and marked.scores["q1"].alt
     assert "crashed" in marked.scores["q2"].message and "stopped after 4 s" in marked.scores["q3"].message
+
+
+@pytest.mark.slow
+def test_a_feedback_page_shows_prints_from_public_cases_only(tmp_path):
+    code = [
+        IMPORTS,
+        "def halo(comm, tile, rows, columns):\n    print('<i>', rows, columns)\n    while True: pass",
+        DELIVER.replace("def deliver", "def right"),
+        "def deliver(comm, x, dest): return print('saw') or (right(comm, x, dest) if comm.size < 9 else x)",
+    ]
+    hidden = {"dest": [*range(1, 9), 0]}
+    marked = mark_notebook(write(tmp_path, code), HW1, CASES | {"q2": [*CASES["q2"], hidden]}, seconds=4)
+    write_feedback(Row("ann", "", "hw1.ipynb", False, marked), HW1, tmp_path)
+    page = (tmp_path / "feedback" / "ann.html").read_text(encoding="utf-8")
+    assert "on rank 0, at line 3, in halo" in page and "<pre>[rank 0] &lt;i&gt; 1 2</pre>" in page
+    assert marked.scores["q2"].points == 7.5 and "saw" not in page
 
 
 @pytest.mark.slow

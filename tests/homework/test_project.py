@@ -123,6 +123,11 @@ def test_the_notebook_shows_the_baseline_that_it_is_marked_against():
     assert mentioned([Cell(1, True, "from course_lib.homework.sets.projection import x")]) == []
 
 
+def test_a_program_that_neither_reports_nor_returns_is_told_so():
+    said = RACE.mark(lambda comm, job: print("hidden venue"), [QUICK], draw=False)
+    assert "`job.report(w)`" in said.message and "`return w`" in said.message and not said.printed
+
+
 def test_a_blank_is_not_attempted():
     blank = from_notebook("program", SOLUTIONS.parent / "exercises" / NOTEBOOK.name)
     assert RACE.mark(blank, [QUICK]).verdict == "not attempted"

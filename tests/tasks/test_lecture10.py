@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -31,3 +32,13 @@ def test_a_wrong_answer_is_told_why(check, answer, hint):
     feedback = check(answer)
     assert feedback.verdict == "not yet"
     assert hint in feedback.message
+
+
+def test_networkx_may_build_the_laplacian():
+    def by_networkx(matching, p, in_order=True):
+        graph = nx.Graph(matching)
+        graph.add_nodes_from(range(p))
+        return nx.laplacian_matrix(graph, range(p) if in_order else None)
+
+    assert lecture10.matching_laplacian(by_networkx).verdict == "correct"
+    assert "nodelist" in lecture10.matching_laplacian(lambda *case: by_networkx(*case, False)).message

@@ -1,6 +1,5 @@
 """Running a program at a venue. The referee keeps the data, charges the clock and measures the accuracy."""
 
-import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from course_lib.homework.contest.baseline import baseline
 from course_lib.homework.contest.rules import inspect_program
 from course_lib.homework.contest.venues import TARGET, Venue
 from course_lib.problems import Classification
+from course_lib.tasks.answers import without_our_frames
 from course_lib.viz import project as figures
 from course_lib.viz.figure import Picture, duration
 
@@ -26,7 +26,6 @@ PATIENCE = 1.5  # a run is given up after this many times the baseline's time
 FIRST_LOOK, NEXT_LOOK = 0.01, 1.01  # the referee looks after 10 ms, and then whenever the time has grown 1%
 _LONGEST = 600.0  # simulated seconds, for the baseline itself
 _LIMITS = Limits(messages=200_000, unreceived=5_000, unreceived_bytes=2**27, polls=20_000)
-_LIBRARY_FRAME = r'\n  File "[^"]*course_lib[^"]*".*(\n    .*)*'  # in a traceback
 _here = threading.local()  # a program's arguments are copied to its ranks, so the referee cannot be one
 
 
@@ -98,7 +97,7 @@ def race(program: Callable[..., Any], venue: Venue, deadline: float | None = Non
         except _Over as over:
             run = over.run
         except RankError as error:
-            error.args = (error.rank, re.sub(_LIBRARY_FRAME, "", str(error)))
+            error.args = (error.rank, without_our_frames(str(error)))
             raise
         finally:
             del _here.referee

@@ -32,8 +32,10 @@ def check_race(program: Callable[..., Any], venue: Venue, results: list[Result] 
         worst, best = result.accuracies.argmin(), result.accuracies.argmax()
         if result.accuracies[best] >= TARGET:
             hint = f"Rank {best} is there, but every rank must be: does rank {worst} get good weights?"
-        elif len({id(w) for _, weights in result.looks for w in weights}) == 1:
-            hint = "No rank reported any weights: call `job.report(w)` as you go."
+        elif all((w == result.looks[0][1][0]).all() for w in result.looks[-1][1]):
+            hint = (
+                "No rank reported any weights but the first: call `job.report(w)` as you go, or `return w`."
+            )
         else:
             hint = "If the curve is flat or ragged, change the learning rate, or average more often."
         raise Wrong(f"the target of {TARGET:.0%} was missed. {hint}", result.draw)

@@ -14,6 +14,7 @@ from course_lib.homework.checking import Drawing, Forbidden
 from course_lib.homework.communication import Trial, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
+from course_lib.tasks.answers import plain
 from course_lib.viz.deadlock import wait_graph
 
 DOUBLE = 8  # bytes
@@ -26,7 +27,7 @@ def check_halo(answer: Callable, case: dict[str, Any]) -> Drawing:
     starts = [(i * h, j * w) for i in range(rows) for j in range(columns)]
     result = _try(answer, [image[i : i + h, j : j + w] for i, j in starts], rows, columns)
     wanted = [np.pad(image, 1)[i : i + h + 2, j : j + w + 2] for i, j in starts]
-    for rank, (got, framed) in enumerate(zip(result.run.results, wanted)):
+    for rank, (got, framed) in enumerate(zip(map(plain, result.run.results), wanted)):
         if not np.array_equal(got, framed):
             shown = f"rank {rank} returned\n{got!s:.600}\nand should return\n{framed}"
             raise Wrong(f"{shown}\n{_halo_hint(got, framed)}", result.draw)
