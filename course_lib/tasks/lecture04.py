@@ -8,7 +8,7 @@ import numpy as np
 
 from course_lib.comm import Network, Run, compute, simulate
 from course_lib.comm.collectives import cost
-from course_lib.tasks.feedback import Wrong, attempted, task
+from course_lib.tasks.feedback import Wrong, number, task
 from course_lib.viz.figure import Picture
 from course_lib.viz.timeline import timeline
 
@@ -52,7 +52,7 @@ def allgather_doubling(algorithm: Callable[..., Any]) -> tuple[str, Picture]:
 @task
 def crossover(size: Callable[..., float]) -> str:
     for p, t, u in ((4, 1e-6, 1e-9), (8, 5e-5, 1e-9), (1024, 2e-6, 1e-10)):
-        n, network = attempted(size(p, t, u)), Network(t, u)
+        n, network = number(size(p, t, u)), Network(t, u)
         if not 0 < n < math.inf:
             raise Wrong(f"For p = {p} you give {n}, but a size must be positive and finite. Check the signs.")
         doubling, halving = (

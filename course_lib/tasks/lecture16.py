@@ -1,18 +1,17 @@
 """Checks for the tasks of lecture 16: the capstone."""
 
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from course_lib.tasks.feedback import Wrong, task
+from course_lib.tasks.feedback import Wrong, number, task
 
 
 @task
 def ring_on_a_line(milliseconds: float) -> str:
     """The ring allreduce on four ranks in a line, where a link's latency is 1 ms and a vector takes 8."""
-    got, turns, hops, block = _number(milliseconds), 2 * (4 - 1), 3, 8 / 4
+    got, turns, hops, block = number(milliseconds), 2 * (4 - 1), 3, 8 / 4
     if np.isclose(got, turns * (hops + block)):
         return "Slower than doubling here. But no link is shared, so the ring wins when bytes are dearer."
     mistakes = {
@@ -40,7 +39,7 @@ def arrival(answer: Callable[..., Any]) -> str:
         ([0.95, 0.96, 0.97, 0.98], 0.0, "This run starts at the target."),
         ([0.1, 0.5, 0.8, 0.7], np.inf, "This run never arrives, and must not be given a time: use np.inf."),
     ):
-        got = _number(answer(times.copy(), np.array(accuracies), 0.9))
+        got = number(answer(times.copy(), np.array(accuracies), 0.9))
         if got != want:
             raise Wrong(f"For {accuracies} at times {times.tolist()} and target 0.9 you gave {got:g}. {hint}")
     return "np.argmax of all False is 0, so without care the worst run of a race becomes its winner."
@@ -50,7 +49,7 @@ def arrival(answer: Callable[..., Any]) -> str:
 def break_even(answer: Callable[..., Any]) -> str:
     """`answer(K, K_local, H, gradient)` is the price of an allreduce at which the two methods tie."""
     for K, K_local, H, gradient in ((20, 100, 10, 1.0), (30, 200, 50, 2e-3), (40, 60, 2, 0.5)):
-        price = _number(answer(K, K_local, H, gradient))
+        price = number(answer(K, K_local, H, gradient))
         every_step, local = K * (gradient + price), K_local * (gradient + price / H)
         if not np.isfinite(price) or not np.isclose(every_step, local):
             raise Wrong(
@@ -59,7 +58,7 @@ def break_even(answer: Callable[..., Any]) -> str:
             )
     for K, K_local, H in ((20, 100, 2), (20, 100, 5)):
         try:
-            price = _number(answer(K, K_local, H, 1.0))
+            price = number(answer(K, K_local, H, 1.0))
         except ZeroDivisionError:
             price = np.nan
         if price != np.inf:
@@ -68,9 +67,3 @@ def break_even(answer: Callable[..., Any]) -> str:
                 f"to the other's {K}, and computes more. No price helps it: return np.inf."
             )
     return "If local SGD needs H times the steps it saves no allreduce, and no network can make it win."
-
-
-def _number(value: Any) -> float:
-    if not isinstance(value, Real):
-        raise Wrong(f"Give one number, not {value!r}.")
-    return float(value)

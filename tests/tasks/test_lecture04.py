@@ -30,3 +30,9 @@ def test_a_plausible_wrong_answer_is_told_why(check, answer, reason):
     feedback = check(answer)
     assert feedback.verdict == "not yet"
     assert reason in feedback.message
+
+
+@pytest.mark.parametrize("check", [lecture04.allgather_doubling, lecture04.crossover])
+def test_a_forgotten_return_is_an_attempt(check):
+    feedback = check(lambda *arguments: None)
+    assert feedback.verdict == "not yet" and "`return`" in feedback.message

@@ -24,6 +24,8 @@ def unguarded(K, K_local, H, gradient):
         (lecture16.arrival, lambda t, a, target: t[a > target].min(initial=np.inf), "equal to the target"),
         (lecture16.arrival, lambda t, a, target: np.argmax(a >= target), "the time of the first"),
         (lecture16.break_even, lambda K, K_local, H, g: g * (K_local - K) / K, "make them equal"),
+        (lecture16.arrival, lambda t, a, target: None, "`return`"),
+        (lecture16.break_even, lambda K, K_local, H, g: None, "`return`"),
         (lecture16.break_even, lambda *_: np.inf, "make them equal"),
         (lecture16.break_even, unguarded, "No price helps"),
         (lecture16.break_even, lambda K, L, H, g: unguarded(K, L, H, g) if K >= L / H else np.inf, "np.inf"),
