@@ -124,6 +124,19 @@ def test_the_clock_equals_the_formula(name, eager_limit):
             assert collectives.cost(algorithm, p, 2048).time(network) == pytest.approx(time, rel=1e-12)
 
 
+def test_every_round_of_rabenseifner_costs_the_same_on_a_ring_of_cables():
+    network = Network(links=lambda a, b: Network(T, U * min((a - b) % 16, (b - a) % 16)))
+    time = simulate(lambda comm: collectives.allreduce_rabenseifner(comm, np.ones(256)), 16, (), network).time
+    assert time == pytest.approx(2 * 4 * (T + U * 2048 / 2), rel=1e-12)
+
+
+@pytest.mark.parametrize(("other", "blocks"), [(1, 8), (2, 4), (4, 2), (3, 0), (5, 0), (6, 0), (7, 0)])
+def test_a_slow_link_hurts_rabenseifner_less_the_further_it_reaches(other, blocks):
+    network = Network(T, U, links={(0, other): Network(T, 10 * U)})
+    time = simulate(lambda comm: collectives.allreduce_rabenseifner(comm, np.ones(256)), 8, (), network).time
+    assert time == pytest.approx(6 * T + (14 + 9 * blocks) * U * 2048 / 8, rel=1e-12)
+
+
 @pytest.mark.parametrize("p", [2, 3, 5, 8, 13])
 def test_the_barrier_takes_log_p_rounds_and_holds_everyone(p):
     from course_lib.comm import compute

@@ -44,3 +44,9 @@ def test_built_in_collectives_are_refused():
 
 def test_the_map_changes_hands_just_above_t_over_u():
     assert "Rabenseifner wins from 2 KiB" in fastest_map(Network(1e-6, 1e-9)).alt
+
+
+def test_halfway_through_rabenseifner_the_finished_blocks_lie_in_bit_reversed_order():
+    halfway = follow(collectives.allreduce_rabenseifner, "allreduce", 8).held[3]
+    finished = [piece.block for held in halfway for piece in held if len(piece.ranks) == 8]
+    assert finished == [0, 4, 2, 6, 1, 5, 3, 7]
