@@ -12,7 +12,7 @@ from course_lib.topology.families import (
     star,
     torus,
 )
-from course_lib.topology.files import read
+from course_lib.topology.files import parse_links, read
 from course_lib.topology.graphs import Edge, check_graph
 from course_lib.topology.published import paper, paper_names
 from course_lib.topology.weights import best_constant, laplacian, metropolis, spectral_gap
@@ -33,6 +33,7 @@ __all__ = [
     "metropolis",
     "paper",
     "paper_names",
+    "parse_links",
     "read",
     "ring",
     "spectral_gap",

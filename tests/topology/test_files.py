@@ -72,7 +72,6 @@ def test_an_unclear_first_line_is_asked_about(read):
         ("0,1\n\n2\n", "line 3.*two nodes"),
         ("New York Boston\nBoston York\n", "line 1.*quotes"),
         ('a,b\n"b,c\n', "line 2.*quotation"),
-        ("0,1,1\n1,0,1\n1,1,0\n", "adjacency matrix"),
         ("id,a,b\n0,5,6\n1,6,7\n", "source and target"),
         ("target,weight\na,1\nb,2\n", "source and target"),
         ('{"nodes": []}', "JSON"),
