@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from course_lib.comm import Deadlock
-from course_lib.tasks.answers import blank_reached, explain, missing_return, plain, untouched, where
+from course_lib.tasks.answers import blank_reached, explain, missing_return, untouched, where
 from course_lib.tasks.feedback import BLANK, Wrong, with_hint
 from course_lib.tasks.limits import Stopped, limited
 from course_lib.tasks.printing import Printed
@@ -84,7 +84,6 @@ def mark(
     def shown(i: int) -> str:
         return prints[i].text() if public is None or repr(cases[i]) in map(repr, public) else ""
 
-    hint = missing_return(answer, check)
     try:
         limited(try_all, seconds)
     except Forbidden as fault:
@@ -100,7 +99,7 @@ def mark(
         printed_first = next(filter(None, map(shown, range(len(cases)))), "")
         return Mark(earned, "correct", "", _drawn(drawing) if draw else None, printed=printed_first)
     i = min(lost, key=lambda i: shares[i] > 0)  # a wrong result comes before a cost
-    said = with_hint(hint * (earned == 0), f"With {describe(cases[i])}: {outcomes[i].message}")
+    said = with_hint(missing_return(answer, check), f"With {describe(cases[i])}: {outcomes[i].message}")
     message = f"{shares.count(1.0)} of {len(cases)} cases earn full marks. {said}"
     return Mark(earned, "not yet", message, _drawn(outcomes[i].drawing) if draw else None, printed=shown(i))
 
@@ -127,14 +126,14 @@ def _drawn(drawing: Drawing | Picture | None) -> Picture | None:
 
 def finite_array(got: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     """`got`, if it is an array of this shape with no inf or nan. `what` names it in the feedback."""
-    if (got := plain(got)) is None:
+    if got is None:
         raise Wrong(f"{what} is None. Is a `return` missing?")
     if not isinstance(got, np.ndarray) or got.shape != shape:
         found = f"has shape {got.shape}" if isinstance(got, np.ndarray) else f"is a {type(got).__name__}"
         raise Wrong(f"{what} should be a NumPy array of shape {shape}, and yours {found}.")
     if not np.isfinite(got).all():
         raise Wrong(f"{what} holds inf or nan. Look for a division by zero, or a number that keeps growing.")
-    return got
+    return np.asarray(got)  # an np.matrix multiplies by other rules
 
 
 def describe(case: Any) -> str:

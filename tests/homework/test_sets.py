@@ -6,6 +6,7 @@ import runpy
 
 import nbformat
 import pytest
+from scipy.sparse import csr_array
 
 from course_lib import homework
 from course_lib.homework.authoring import ANSWER_LABEL, SOLUTIONS, exercises
@@ -74,6 +75,21 @@ def test_the_solution_gets_full_marks_in_any_term(name, question):
     for seed in (None, 1):
         result = score(name, question, answers(SOLUTIONS, name)[q.answer], seed)
         assert (result.points, result.verdict) == (q.points, "correct"), result.message
+
+
+@every_question
+def test_a_forgotten_return_is_told(name, question):
+    def forgets(*given):
+        len(given)
+
+    q = homework.load(name)[question]
+    result = q.mark(forgets, q.cases[:1], draw=False)
+    assert result.verdict == "not yet" and ("`return`" in result.message) == (q.answer != "lazy_step")
+
+
+def test_a_mixing_matrix_may_be_sparse():
+    dense = answers(SOLUTIONS, "hw4")["weighted_mixing"]
+    assert homework.load("hw4").check("q1", lambda *given: csr_array(dense(*given))).verdict == "correct"
 
 
 @every_question

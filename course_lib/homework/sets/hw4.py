@@ -12,6 +12,7 @@ from course_lib.homework.checking import Drawing, PartMarks, finite_array
 from course_lib.homework.communication import expect, run_strictly, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
+from course_lib.tasks.answers import plain
 from course_lib.topology import metropolis
 from course_lib.viz.figure import Picture, canvas, colour, finish, marker
 from course_lib.viz.timeline import timeline
@@ -41,7 +42,7 @@ def _weighted(answer: Callable, case: dict) -> Drawing:
     sizes = np.array(case["sizes"])
     p, graph = len(sizes), nx.empty_graph(len(sizes))  # so that node i is row i of the Laplacian
     graph.add_edges_from(_GRAPHS[case["graph"]](p).edges)
-    W = finite_array(answer(graph.copy(), sizes.copy()), (p, p), "W")
+    W = finite_array(plain(answer(graph.copy(), sizes.copy())), (p, p), "W")
     draw = partial(_gossip_picture, W, sizes)
     for i, j in np.argwhere(abs(W) > 1e-12):
         if W[i, j] < 0 or (i != j and not graph.has_edge(i, j)):
