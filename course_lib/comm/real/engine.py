@@ -85,6 +85,7 @@ class _Output(io.StringIO):
 _unused_communicators: dict[int, list[Any]] = {}  # by number of ranks
 _old_communicators: deque[Any] = deque()
 _old_output: list[Path] = []
+_USUAL_BITS = np.random.MT19937()  # a program may have put another kind in its place
 
 
 def identify(folder: str, host: str) -> Identity:
@@ -179,7 +180,8 @@ def _enter_surroundings(job: Job, rank: int, undo: contextlib.ExitStack) -> None
 def _fresh_generators() -> None:
     """As in a new process, so that an earlier run's `seed(0)` does not give all ranks the same numbers."""
     random.seed()
-    np.random.set_bit_generator(np.random.MT19937())  # type: ignore[attr-defined]
+    np.random.set_bit_generator(_USUAL_BITS)  # type: ignore[attr-defined]
+    np.random.seed([random.getrandbits(32) for _ in range(4)])  # ten times as fast as np.random.seed()
 
 
 def execute(pickled_job: bytes) -> bytes:
