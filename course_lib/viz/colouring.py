@@ -1,6 +1,5 @@
 """Edge colouring one step at a time, and the rounds of messages that a colouring gives."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import networkx as nx
@@ -8,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from course_lib.topology import Edge
+from course_lib.topology import Edge, parse_links
 from course_lib.topology.colouring import Step
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
 
@@ -30,12 +29,11 @@ BOARD = {
 def read_links(text: str) -> list[Edge]:
     """The links in text such as '0-1 1-2', in order, between the nodes of `BOARD`."""
     links: list[Edge] = []
-    for word in re.sub(r"\s*[-–]\s*", "-", text).replace(",", " ").split():
-        if not re.fullmatch("[0-9]-[0-9]", word) or word[0] == word[2]:
-            raise ValueError(f"{word!r} is not a link; join two different nodes from 0 to 9, as in 0-1.")
-        u, v = int(word[0]), int(word[2])
+    for u, v in parse_links(text):
+        if u == v or u not in BOARD or v not in BOARD:
+            raise ValueError(f"{u}-{v} is not a link; join two different nodes from 0 to 9, as in 0-1.")
         if (u, v) in links or (v, u) in links:
-            raise ValueError(f"The link {word} appears twice; remove one.")
+            raise ValueError(f"The link {u}-{v} appears twice; remove one.")
         links.append((u, v))
     if not links:
         raise ValueError("Give at least one link, as in 0-1 1-2.")

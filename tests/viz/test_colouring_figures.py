@@ -4,8 +4,9 @@ from course_lib.topology.colouring import steps
 from course_lib.viz.colouring import read_links, step_by_step
 
 
-def test_links_are_read_in_order_however_they_are_spaced():
-    assert read_links(" 3-1, 0 – 1  9-2") == [(3, 1), (0, 1), (9, 2)]
+@pytest.mark.parametrize("text", [" 3-1, 0 – 1  9-2", "[(3, 1), (0, 1), (9, 2)]", "3 -> 1; 0 -> 1; 9 -> 2"])
+def test_links_are_read_in_order_however_they_are_typed(text):
+    assert read_links(text) == [(3, 1), (0, 1), (9, 2)]
 
 
 @pytest.mark.parametrize(
