@@ -77,7 +77,7 @@ class _Watch(threading.Thread):
             elif spent > self.seconds:
                 self.reason = f"after {self.seconds:g} s"
             if self.reason:
-                signal.raise_signal(signal.SIGINT)
+                _interrupt_main_thread()
 
     def interrupt(self, number: int, frame: FrameType | None) -> None:
         if not self.reason and callable(self.usual):
@@ -102,6 +102,14 @@ class _Watch(threading.Thread):
             each.f_trace = _refuse
         sys.setprofile(lambda *_: sys.settrace(lambda *_: None))
         raise Stopped
+
+
+def _interrupt_main_thread() -> None:
+    """Send SIGINT so that it also wakes the main thread from `time.sleep` or a wait."""
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)
+    else:
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
 
 def _refuse(frame: FrameType, event: str, _: object) -> None:

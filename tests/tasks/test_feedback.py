@@ -167,6 +167,10 @@ def chatters(_):
         print("x" * 1000)
 
 
+def sleeps(_):
+    time.sleep(1e6)
+
+
 def dozes(_):
     while True:
         time.sleep(0.01)
@@ -180,7 +184,7 @@ def dozes(_):
         for check in (doubles, on_ranks)
         for f in (spins, catches, swallows, swallows_twice, chatters)
     ]
-    + [(doubles, dozes)],
+    + [(doubles, dozes), (doubles, sleeps)],
 )
 def test_an_endless_loop_is_stopped_at_its_line_and_leaves_nothing_behind(judge, check, answer):
     def state():
