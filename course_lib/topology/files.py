@@ -55,8 +55,8 @@ def parse_links(text: str) -> list[Edge]:
     >>> parse_links("0-1 1-2, 2 - hub")
     [(0, 1), (1, 2), (2, 'hub')]
     """
-    lines = cells.lines(text)
     try:
+        lines = cells.lines(text)
         rows = typed.rows(lines) or cells.rows(lines, cells.separator(lines))
         for row in rows:
             if len(row.cells) != 2:

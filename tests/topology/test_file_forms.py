@@ -145,6 +145,7 @@ def test_forms_that_depend_on_the_names(read, text, names):
         (",a,b\na,0,o\nb,1,0\n", "line 2 of the matrix"),
         (",a,b,c,note\na,0,5,7,old\nb,5,0,3,old\nc,7,3,0,new\n", "square"),
         ("city,km\nBern,95.5\nBern,12\n", "decimals"),
+        ("(,)", "does not name two nodes"),
         ("pc-1 pc-2\n", "link or a name"),
         ("0-1\n1-2\n2 3\n", "line 3"),
         ("0 1\n1 2\n2 - 3\n", "line 3"),

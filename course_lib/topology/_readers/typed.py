@@ -85,7 +85,7 @@ def _bracketed(lines: Lines) -> list[Record] | None:
             line = re.sub(rf"{_SHORT} {_SHORT}", r"(\g<0>)", line)
         if not re.fullmatch(r"(\w+ *=)? *([\w.]+\()?[\s,;()\[\]{}]*", _GROUP.sub("", line)):
             return None
-        groups[place] = [group for group in _GROUP.findall(line) if group.strip()]
+        groups[place] = [group for group in _GROUP.findall(line) if group.strip(" \t,;")]
     if all(len(each) > 1 for each in groups.values()) and _recur(list(groups.values())):
         return None
     found = []
