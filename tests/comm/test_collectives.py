@@ -132,9 +132,9 @@ def test_every_round_of_rabenseifner_costs_the_same_on_a_ring_of_cables():
 
 @pytest.mark.parametrize(("other", "blocks"), [(1, 8), (2, 4), (4, 2), (3, 0), (5, 0), (6, 0), (7, 0)])
 def test_a_slow_link_hurts_rabenseifner_less_the_further_it_reaches(other, blocks):
-    network = Network(T, U, links={(0, other): Network(T, 10 * U)})
-    time = simulate(lambda comm: collectives.allreduce_rabenseifner(comm, np.ones(256)), 8, (), network).time
-    assert time == pytest.approx(6 * T + (14 + 9 * blocks) * U * 2048 / 8, rel=1e-12)
+    network, x = Network(T, U, links={(0, other): Network(T, 10 * U)}), np.ones(2**13)  # too long to be eager
+    time = simulate(lambda comm: collectives.allreduce_rabenseifner(comm, x), 8, (), network).time
+    assert time == pytest.approx(6 * T + (14 + 9 * blocks) * U * x.nbytes / 8, rel=1e-12)
 
 
 @pytest.mark.parametrize("p", [2, 3, 5, 8, 13])
