@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from course_lib.decentralized.timetables import Turn
@@ -28,7 +29,7 @@ from course_lib.viz.figure import (
 )
 from course_lib.viz.topology import node_places
 
-__all__ = ["Result", "bit_rate", "finish_line", "on_a_line", "slow_links", "winners"]
+__all__ = ["Result", "bit_rate", "finish_line", "least", "on_a_line", "slow_links", "winners"]
 
 CLOSE = 1.2  # a lead smaller than this is drawn as a close finish
 
@@ -44,6 +45,11 @@ class Result(NamedTuple):
     @property
     def median(self) -> np.ndarray:
         return np.median(self.seconds, axis=0)
+
+
+def least(times: ArrayLike) -> np.ndarray:
+    """Which of `times` are the least along the first axis. Times that differ only by rounding are equal."""
+    return np.asarray(times) <= np.min(times, axis=0) * (1 + 1e-9)
 
 
 def bit_rate(per_byte: float) -> str:
@@ -115,7 +121,8 @@ def finish_line(results: Mapping[str, Result], ax: Axes | None = None) -> Pictur
     ax.set_yticks(rows, [f"{name}\n{each.tries[int(each.chosen)]}" for name, each in results.items()], size=9)
     ax.set(xlim=(low, never + margin), ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlabel("simulated time to the target (a marker for each seed, a bar at the median)")
-    first, second = sorted(medians, key=medians.__getitem__)[:2]
+    first = list(medians)[least(list(medians.values())).argmax()]
+    second = min((name for name in medians if name != first), key=medians.__getitem__)
     if np.isinf(medians[first]):
         title = "No method reaches the target"
     elif np.isinf(medians[second]):
@@ -138,7 +145,7 @@ def winners(
         names, tints = list(results), [colour(each.place) for each in results.values()]
         times = np.array([each.median for each in results.values()])
         best, second = np.sort(times, axis=0)[:2]
-        won = np.ma.masked_where(np.isinf(best), times.argmin(axis=0))
+        won = np.ma.masked_where(np.isinf(best), least(times).argmax(axis=0))
         ax.pcolormesh(x, y, won, cmap=ListedColormap(tints), vmin=-0.5, vmax=len(names) - 0.5, alpha=0.6)
         ax.scatter(x[second < CLOSE * best], y[second < CLOSE * best], s=3, c=INK, linewidths=0)
         shares = {name: (won == i).filled(False).mean() for i, name in enumerate(names)}

@@ -21,6 +21,7 @@ def results(**seconds):
     [
         ([4, 6, 8], [1, 2, NEVER], "First: b, in 2 s, 3.0× sooner than a"),
         ([2.1, 2.1, 2.1], [2, 2, 2], "First: b, in 2 s, about level with a"),
+        ([0.1 + 0.2] * 3, [0.3] * 3, "First: a, in 300 ms, about level with b"),
         ([4, 6, 8], [1, NEVER, NEVER], "Only a reaches the target, in 6 s"),
         ([NEVER] * 3, [NEVER] * 3, "No method reaches the target"),
     ],
@@ -41,6 +42,12 @@ def test_the_map_gives_each_method_its_share_and_nobody_the_rest():
     assert "a 50%, b 25%" in picture.alt and picture.png()
     assert [tick.get_text() for tick in picture.axes[0].get_yticklabels()] == ["100 Mbit/s", "1 Gbit/s"]
     assert bit_rate(1e-6) == "8 Mbit/s"
+
+
+def test_rounding_does_not_choose_the_winner_on_the_map():
+    t, u = np.meshgrid(np.logspace(-6, -3, 20), [8e-9, 8e-8])
+    race = results(a=[0.1 * t + 0.2 * t], b=[0.3 * t])
+    assert "time: a 100%." in winners(t, u, {"Here": race}, home=(1e-5, 8e-9)).alt
 
 
 def test_islands_and_shared_links_are_counted():

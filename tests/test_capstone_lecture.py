@@ -1,0 +1,159 @@
+"""Lecture 16's race does not depend on rounding, and what its prose says of the outcome is true."""
+
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import nbformat
+import numpy as np
+import pytest
+
+from course_lib.decentralized import mixing, timing
+from course_lib.problems import Classification
+from course_lib.viz.capstone import least
+
+pytestmark = pytest.mark.slow
+LECTURE = Path(__file__).parents[1] / "notebooks/16_capstone.ipynb"
+
+
+def run_until(heading, disturb=lambda names: None):
+    """What the cells before `heading` define. `disturb` may change it after each cell."""
+    names = {"__name__": "lecture"}
+    for cell in nbformat.read(LECTURE, 4).cells:
+        if cell.source.startswith(heading):
+            return SimpleNamespace(**names)
+        if cell.cell_type == "code" and not cell.source.startswith("viz.explore"):
+            exec(cell.source, names)
+            disturb(names)
+    raise AssertionError(f"The lecture has no heading {heading}")
+
+
+@pytest.fixture(scope="module")
+def lecture():
+    return run_until("## 6.")
+
+
+def medians(results):
+    return {name: each.median for name, each in results.items()}
+
+
+def first(results):
+    return np.array(list(results))[least(list(medians(results).values())).argmax(axis=0)]
+
+
+def tuned_to(result):
+    """The chosen setting of a method's knob."""
+    return float(result.tries[result.chosen].partition(",")[0].split()[-1])
+
+
+def test_a_change_of_1e_12_leaves_the_tuning_and_the_winners_alone(lecture):
+    rng = np.random.default_rng(0)
+
+    def disturb(names):
+        if "problem" in names and "route" not in names:  # the job is set, and nothing is priced yet
+            X = lecture.X * (1 - 1e-12 * rng.random(lecture.X.shape))
+            names["problem"] = Classification(X, lecture.y, (), 0, lecture.problem.test)
+            for a, b, km in lecture.graph.edges(data="km"):
+                names["graph"].edges[a, b]["km"] = km * (1 + 1e-12 * rng.normal())
+        if "plan" in names:  # MATCHA's plans come from an optimiser, which has a tolerance of its own
+            names["plan"] = lecture.plan
+
+    other = run_until("## 5.", disturb)
+    assert other.ours["allreduce"] != lecture.ours["allreduce"] and (other.problem.X != lecture.X).any()
+    assert other.timetables == lecture.timetables and other.matchings == lecture.matchings
+    for before, after in zip(*([x.fair, x.sorted_race, *x.maps.values()] for x in (lecture, other))):
+        np.testing.assert_array_equal(first(after), first(before))
+        for name in before:
+            np.testing.assert_array_equal(after[name].chosen, before[name].chosen, err_msg=name)
+            np.testing.assert_allclose(after[name].seconds, before[name].seconds, rtol=1e-9, err_msg=name)
+
+
+def test_the_price_list(lecture):
+    assert 1 < lecture.ours["allreduce"] / lecture.gossip < 2 and 0.01 < lecture.ours["allreduce"] < 0.1
+    delhi = next(node for node, city in lecture.graph.nodes(data="city") if "Delhi" in city)
+    assert sorted(link["slowness"] for link in lecture.graph[delhi].values()) == [1, 1, 1, 10, 10, 10]
+    assert all(delhi in max(matching, key=lecture.costs.get) for matching in lecture.matchings)
+
+
+def test_the_bold_rate_is_chaotic_and_the_calm_one_is_not(lecture):
+    def apart(eta):
+        loops = [lecture.next_method(10, eta, *lecture.start(0.9, 0, nudge)) for nudge in (0, 1e-9)]
+        return np.ptp([[next(loop) for _ in range(200)][-1][0] for loop in loops], axis=0).max()
+
+    assert apart(1) < 1e-7 and apart(16) > 1
+
+
+def test_the_race_at_our_prices(lecture):
+    fair, time = lecture.fair, medians(lecture.fair)
+    assert first(fair) == "local SGD" and np.isinf(fair["local SGD"].seconds).sum() == 1
+    assert min(tuned_to(fair["local SGD"]), tuned_to(fair["NEXT"])) >= 10
+    assert max(tuned_to(fair["MATCHA"]), tuned_to(fair["tuned MATCHA"])) <= 0.1
+    assert 1.7 < time["NEXT"] / time["local SGD"] < 2.4 and np.isfinite(fair["NEXT"].seconds).all()
+    assert 3 < time["decentralized SGD"] / time["MATCHA"] < 10
+    assert time["tuned MATCHA"] == pytest.approx(time["MATCHA"], rel=0.1)
+
+
+def test_the_race_without_strays(lecture):
+    race, time, before = lecture.sorted_race, medians(lecture.sorted_race), medians(lecture.fair)
+    assert first(race) == "NEXT"
+    assert race["NEXT"].seconds.max() > max(
+        race[name].seconds.min() for name in ("allreduce SGD", "local SGD")
+    )
+    assert time["local SGD"] > 0.95 * time["allreduce SGD"]
+    assert min(time["decentralized SGD"], time["MATCHA"], time["tuned MATCHA"]) > 3 * time["allreduce SGD"]
+    assert [name for name in time if np.isclose(time[name], before[name])] == ["allreduce SGD"]
+    assert tuned_to(race["allreduce SGD"]) == lecture.held
+
+
+def test_the_map(lecture):
+    even, strays, none = won = np.array([first(results) for results in lecture.maps.values()])
+    T, U, allreduce = lecture.T, lecture.U, lecture.everywhere["allreduce"]
+    dear = allreduce > lecture.ours["allreduce"] / 10
+    assert set(even[dear]) == set(strays[dear]) == {"local SGD"}
+    assert set(won[:, 0, 0]) == {"allreduce SGD"}
+    for panel in (even, strays):
+        band = np.isin(panel, ["MATCHA", "tuned MATCHA"])
+        prices = [np.median(allreduce[where]) for where in (panel == "allreduce SGD", band, dear)]
+        assert band.mean() > 0.05 and prices == sorted(prices) and "NEXT" not in panel
+    assert set(none.flat) == {"allreduce SGD", "local SGD", "NEXT"}
+    assert T[none == "NEXT"].min() > 5e-4 and set(none[(T > 4e-3) & (U < 9e-8)]) == {"NEXT"}
+    assert all(
+        each["NEXT"].median[0, 0] > 3 * each["allreduce SGD"].median[0, 0] for each in lecture.maps.values()
+    )
+    arrived = [each.seconds for each in lecture.fair.values() if np.isfinite(each.seconds).all()]
+    assert lecture.lead.max() <= max(seconds.max() / seconds.min() for seconds in arrived)
+
+
+def test_the_answers_under_the_map(lecture):
+    networks = [(5e-7, 8e-11), (5e-3, 8e-7)]  # the ends of the widget's sliders
+    races = [lecture.race(0.9, lecture.price_list(*network)) for network in networks]
+    assert [tuned_to(race["allreduce SGD"]) for race in races] == [4, 90]
+    even = lecture.race(0, lecture.ours)
+    assert first(even) == "local SGD" and 1 < even["local SGD"].median / lecture.ours["allreduce"] < 1.1
+
+
+def test_the_rigged_race(lecture):
+    time = medians(lecture.rigged(True, True, True))
+    assert 7 < time["allreduce SGD"] / time["MATCHA"] < 15
+    for one_undone in np.eye(3) == 0:
+        assert first(lecture.rigged(*one_undone)) == "MATCHA"
+    assert first(lecture.rigged(False, False, True)) == "local SGD"
+
+
+def test_a_rounded_plan_puts_matcha_first(lecture, monkeypatch):
+    def rounded(budget, eta, shares, w, seed):
+        plan = lecture.plan(budget, "paper")
+        plan = replace(plan, weights={link: round(weight, 3) for link, weight in plan.weights.items()})
+        return lecture.sgd(mixing.sampled(lecture.graph, plan, seed), 16, eta, shares, w, seed)
+
+    field = {"rounded": (*lecture.entrants["MATCHA"][:2], rounded)}
+    monkeypatch.setitem(lecture.entrants, "rounded", field["rounded"])
+    assert first(lecture.fair | lecture.race(0.9, lecture.ours, field)) == "rounded"
+
+
+def test_the_run_across_a_slow_link():
+    runs = {run.label: run for run in timing.load(timing.TWO_HOSTS)[1]}
+    counted, priced, vanilla = runs["MATCHA"], runs["MATCHA, measured costs"], runs["vanilla"]
+    assert priced.predicted[-1] < vanilla.predicted[-1] / 2 < counted.predicted[-1]
+    assert priced.measured[-1] < counted.measured[-1] < vanilla.measured[-1]
+    assert max(runs.values(), key=lambda run: run.measured[-1] / run.predicted[-1]) is priced
