@@ -19,13 +19,14 @@ from course_lib.decentralized.history import Diverged, Training
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.protocols import Problem
 from course_lib.decentralized.rounds import Meter
+from course_lib.problems import NeuralRegression
 
 
 def train_sgd(
     problem: Problem,
     scheme: Scheme,
     steps: int = 500,
-    learning_rate: float | Callable[[int], float] = 0.5,
+    learning_rate: float | Callable[[int], float] | None = None,
     batch_size: int | None = 16,
     split: str = "even",
     seed: int = 0,
@@ -39,7 +40,8 @@ def train_sgd(
 ) -> Training:
     """Train `problem` on the agents of `scheme`: all in this process, or one on each rank of `comm`.
 
-    learning_rate  η, or a function of the step number that gives it.
+    learning_rate  η, or a function of the step number that gives it. By default it is 0.5, or
+                   0.05 / samples for `NeuralRegression`, whose loss is a sum and not a mean.
     batch_size     Samples that each agent draws per step, with replacement; None uses all that it holds.
     split          "even" deals the samples at random; "sorted" deals them by label, so the agents differ.
     seed           Picks the common start, the deal and the batches. The scheme has its own seed.
@@ -57,6 +59,8 @@ def train_sgd(
     _check(problem, scheme, comm, network)
     p, steps = scheme.agents, whole_number("steps", steps, least=0)
     every = max(1, steps // 50) if every is None else whole_number("every", every)
+    if learning_rate is None:
+        learning_rate = 0.05 / len(problem.y) if isinstance(problem, NeuralRegression) else 0.5
     rate = learning_rate if callable(learning_rate) else lambda k: learning_rate
     computing = _compute_times(compute_time, steps, p)
 
@@ -146,7 +150,7 @@ def _check_growth(
         symptom = "the agents flew apart"
     else:
         return
-    fix = f"use a learning_rate below {eta:.3g} (try a tenth), and check that the data are standardised"
+    fix = f"use a learning_rate below {eta:.3g} (try a tenth)"
     if (stretch := max(np.linalg.norm(round.W, 2) for round in scheme.first(min(k, 10)))) > 1 + 1e-6:
         fix += f", or use smaller mixing weights, since W stretches some vectors {stretch:.3g} times"
     raise Diverged(f"SGD with the scheme {scheme.name} diverged by step {k} ({symptom}): {fix}.")

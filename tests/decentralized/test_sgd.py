@@ -141,9 +141,17 @@ def test_defaults_learn_digits_from_skewed_shares():
     assert run.accuracy[-1] > 0.9
 
 
+def test_a_regression_in_its_own_units_trains_at_the_default_rate():
+    X = np.random.default_rng(0).uniform(0, [200, 0.01], size=(300, 2))
+    y = 3000 * X[:, 0] - 2e7 * X[:, 1]
+    problem = NeuralRegression(X, y)
+    w = train_sgd(problem, mixing.vanilla(RING)).weights.mean(axis=0)
+    assert np.std(problem.predict(w, X) - y) < 0.2 * np.std(y)
+
+
 def test_divergence_names_its_cause():
     with pytest.raises(Diverged, match="allreduce diverged by step .* learning_rate below 0.5"):
-        train_sgd(NeuralRegression(*diabetes()), mixing.allreduce(4))
+        train_sgd(NeuralRegression(*diabetes()), mixing.allreduce(4), learning_rate=0.5)
     with pytest.raises(Diverged, match="smaller mixing weights"):
         train_sgd(PROBLEM, mixing.fixed(np.eye(4) - topology.laplacian(RING)))
 
