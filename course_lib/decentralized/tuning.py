@@ -59,7 +59,8 @@ def tune(
     best, x = (unit, q, w), np.concatenate([q / budget, w])
     # At budget 1 nothing beats using every edge always, since E[W]² ≤ E[W²].
     bounds = [(float(budget == 1), 1 / budget)] * count + [(-2.0, 2.0)] * len(w)
-    options = {"maxiter": 300 if nodes <= 150 else 60, "maxcor": 30, "ftol": 1e-8}
+    # ρ is flat near its minimum, so stopping when it stalls would leave the weights to rounding.
+    options = {"maxiter": 300 if nodes <= 150 else 60, "maxcor": 30, "ftol": 0, "gtol": 1e-10}
     for smoothing in SMOOTHING:
         x = minimize(objective, x, (smoothing,), "L-BFGS-B", jac=True, bounds=bounds, options=options).x
         q, w = np.minimum(1, budget * x[:count] / max(1, shares @ x[:count])), x[count:]
