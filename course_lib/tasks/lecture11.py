@@ -1,12 +1,11 @@
 """Checks for the tasks of lecture 11: MATCHA."""
 
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from course_lib.tasks.feedback import Wrong, task
+from course_lib.tasks.feedback import Wrong, number, task
 
 
 @task
@@ -16,7 +15,7 @@ def pair_rho(answer: Callable[..., Any]) -> str:
     for q, alpha in ((1, 0.5), (1, 0.25), (0.5, 0.5), (0.3, 0.2), (0.8, 0.9)):
         mixed = w + alpha * (w[::-1] - w)
         want = (q * (mixed @ mixed) + (1 - q) * (w @ w)) / (w @ w)
-        got = _number(answer(q, alpha))
+        got = number(answer(q, alpha))
         if not np.isclose(got, want):
             if np.isclose(got, (1 - 2 * q * alpha) ** 2):
                 hint = "That squares the average step. Square each outcome first, then average."
@@ -33,7 +32,7 @@ def speed_up(answer: Callable[..., Any]) -> str:
     """`answer(M, budget, ratio)` is vanilla's time for a step over MATCHA's average time."""
     for M, budget, ratio in ((4, 1, 1), (4, 0.5, 1), (10, 0.1, 0.25), (10, 0.02, 3), (5, 0.5, 0)):
         want = (1 + ratio * M) / (1 + ratio * budget * M)
-        got = _number(answer(M, budget, ratio))
+        got = number(answer(M, budget, ratio))
         if not np.isclose(got, want):
             if np.isclose(got, 1 / budget):
                 hint = "Both methods still compute a gradient, which takes 1."
@@ -43,9 +42,3 @@ def speed_up(answer: Callable[..., Any]) -> str:
                 hint = "A step takes 1, plus `ratio` for each matching that is on."
             raise Wrong(f"speed_up({M}, {budget}, {ratio}) gave {got:.4g}, not {want:.4g}. {hint}")
     return "However small the budget, the gain stays below 1 + ratio·M: the gradient remains."
-
-
-def _number(value: Any) -> float:
-    if not isinstance(value, Real):
-        raise Wrong(f"Return one number, not {value!r}.")
-    return float(value)

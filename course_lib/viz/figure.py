@@ -79,7 +79,7 @@ def canvas(ax: Axes | None = None, size: tuple[float, float] = (8, 4)) -> Axes:
 def finish(ax: Axes, title: str, alt: str) -> Picture:
     """Give `ax` its title, add its description to the figure's alt text, and return the figure."""
     ax.set_title(title, loc="left", y=1, fontsize=11, fontweight="bold", wrap=True)
-    picture = cast(Picture, ax.figure)
+    picture, title = cast(Picture, ax.figure), title.replace(r"\$", "$")
     picture.alt = f"{getattr(picture, 'alt', '')} {title.rstrip('.')}. {alt}".strip()
     return picture
 

@@ -49,7 +49,7 @@ class Venue:
         X, y, X_test, y_test = _digits()
         rotation, names = np.linalg.qr(rng.normal(size=(64, 64))).Q, rng.permutation(10)
         X, X_test = ((each - X.mean(axis=0)) @ rotation for each in (X, X_test))
-        problem = Classification(X, names[y], HIDDEN, l2=0, test=(X_test, names[y_test]))
+        problem = Classification(X, names[y], HIDDEN, l2=0, test=(X_test, names[y_test]), standardise=False)
         ordered, mixed = np.split(rng.permutation(len(y)), [round(OWN_CLASSES * len(y))])
         ordered = ordered[np.argsort(problem.y[ordered], kind="stable")]
         shares = list(map(np.concatenate, zip(np.array_split(ordered, ranks), np.array_split(mixed, ranks))))
