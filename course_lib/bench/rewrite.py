@@ -44,7 +44,14 @@ def to_pytensor(inputs: Sequence[rw.Variable], outputs: Sequence[rw.Variable]) -
     import pytensor.tensor as pt
     from pytensor.raise_op import Assert
 
-    renamed = {"div": "true_div", "and": "and_", "not": "invert"}
+    renamed = {
+        "div": "true_div",
+        "floordiv": "floor_div",
+        "ne": "neq",
+        "and": "and_",
+        "or": "or_",
+        "not": "invert",
+    }
     same: dict[rw.Variable, Any] = {}
     for node in rw.toposort([*inputs, *outputs]):
         (name, detail), given = node.op, [same[x] for x in node.inputs]

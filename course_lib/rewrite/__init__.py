@@ -1,7 +1,8 @@
 """A small Theano: build an expression, differentiate it, rewrite it, and compile it to NumPy calls.
 
 Read the files in this order: ops, graph, tensor, gradient, compiler; then function_graph, rewrites, merge,
-optimiser, inplace and checker. The design follows Theano's optimiser, whose successor is PyTensor.
+optimiser, inplace and checker. numpy_calls and noticing can wait. The design follows Theano's optimiser,
+whose successor is PyTensor.
 """
 
 # ruff: noqa: I001

@@ -108,9 +108,7 @@ def _write(graph: FunctionGraph, nodes: list[Variable]) -> tuple[str, dict[str, 
         if dead := [names[x] for x in dict.fromkeys(node.inputs) if x.inputs and last_use[x] is node]:
             lines[-1] += f"; del {', '.join(dead)}"
     # A result must be the caller's to change: not an argument, a constant, or another result's memory.
-    own = [
-        bool(x.inputs) and x.op.name not in VIEWS and x not in graph.outputs[:i]
-        for i, x in enumerate(graph.outputs)
-    ]
+    last = {x: i for i, x in enumerate(graph.outputs)}
+    own = [bool(x.inputs) and x.op.name not in VIEWS and last[x] == i for i, x in enumerate(graph.outputs)]
     results = [f"np.{'asarray' if fresh else 'array'}({names[x]})" for x, fresh in zip(graph.outputs, own)]
     return "\n".join([*lines, f"    return [{', '.join(results)}]"]), namespace

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from course_lib.rewrite.graph import Variable, clone, toposort
+from course_lib.rewrite.noticing import spread
 
 
 class Rejected(ValueError):
@@ -27,6 +28,7 @@ class FunctionGraph:
                 raise ValueError(f"The input {node.label} is missing: add it to the list of inputs.")
         self.inputs, self.outputs = [copies[x] for x in inputs], [copies[x] for x in outputs]
         self._order: list[Variable] | None = None  # `nodes`, until the next change
+        self._noticed: dict[Variable, int] | None = None  # once someone asks
         self.size = 0  # live operations
         self.watch: Callable[[str, Variable, Variable], None] | None = None  # told of each replacement
         for i, output in enumerate(self.outputs):
@@ -38,7 +40,14 @@ class FunctionGraph:
         """The live operations, each after its inputs."""
         if self._order is None:
             self._order = [node for node in toposort(self.outputs) if node.inputs]
+            self._noticed = None  # replacements only add to it, so each pass starts afresh
         return list(self._order)
+
+    def notices(self, node: Variable) -> bool:
+        """Whether a result could depend on the sign of a zero in `node`, or on a NaN there staying one."""
+        if self._noticed is None:
+            self._noticed = spread({}, self.nodes)
+        return node in self._noticed
 
     def replace(self, old: Variable, new: Any, reason: str, *, may_cycle: bool = True) -> list[Variable]:
         """Make `old`'s clients use `new`, and return the nodes that this adds. `reason` names the rewrite.
@@ -52,7 +61,7 @@ class FunctionGraph:
         fault = None
         if new.type != old.type:
             fault = f"the type would change from {old.type} to {new.type}"
-        elif new is old or (may_cycle and old in toposort([new])):
+        elif new is old or (may_cycle and old in set(toposort([new]))):
             fault = "the replacement depends on it, which would make a cycle"
         else:
             added = self._import(new)
@@ -63,6 +72,8 @@ class FunctionGraph:
                 self._move(clients, new, old)
         if fault:
             raise Rejected(f"{reason} may not replace {old}: {fault}.")
+        if self._noticed is not None:
+            spread(self._noticed, [*added, *[user for user, _ in clients if user is not None]])
         if self.watch:
             self.watch(reason, old, new)
         return list(added)

@@ -13,6 +13,7 @@ RULES: dict[str, Callable[..., Sequence[Variable | None]]] = {
     "mul": lambda g, z, x, y: (g * y, g * x),
     "div": lambda g, z, x, y: (g / y, -(g * z) / y),
     "pow": lambda g, z, x, y: (g * y * x ** switch(y, y - 1, 1), g * z * log(x)),  # x**0 is flat at 0 too
+    "mod": lambda g, z, x, y: (g, -(g * (x // y))),
     "neg": lambda g, z, x: (-g,),
     "abs": lambda g, z, x: (g * elementwise("sign", x),),
     "exp": lambda g, z, x: (g * z,),
@@ -31,7 +32,7 @@ RULES: dict[str, Callable[..., Sequence[Variable | None]]] = {
     "sum": lambda g, z, x: (fill(x, _put_back(g, z.op.detail)),),
     "dimshuffle": lambda g, z, x: (_unshuffle(g, z.op.detail, x.ndim),),
     "dot": lambda g, z, x, y: _through_dot(g, x, y),
-}  # comparisons, sign and shape are flat, and have no rule
+}  # comparisons, //, sign and shape are flat, and have no rule
 
 
 def grad(cost: Variable, wrt: Any) -> Any:

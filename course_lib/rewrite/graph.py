@@ -1,7 +1,8 @@
 """Expressions as graphs. A `Variable` is one node: an op, its inputs, and the type of its result."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Number
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from course_lib.rewrite.ops import ARITHMETIC, ELEMENTWISE, LOGIC, Op
 Length = frozenset[Any]
 Lengths = tuple[Length, ...]
 ONE: Length = frozenset()
-_ARITHMETIC_SIGNS = ("add", "sub", "mul", "div", "pow")
+_SIGNS = ("add", "sub", "mul", "div", "pow", "floordiv", "mod")
+_NO_VALUE = "A variable has no value until its function is called"
 
 
 def _operator(name: str) -> Any:
@@ -23,9 +25,29 @@ def _reflected(name: str) -> Any:
     return lambda x, y: elementwise(name, y, x)
 
 
+def _equality(name: str) -> Any:
+    def compare(x: "Variable", y: object) -> object:
+        if isinstance(y, Variable) or isinstance(y, tuple) and any(isinstance(each, Variable) for each in y):
+            return Comparison(name, x, y)
+        numeric = isinstance(y, Number | list | tuple | range) or hasattr(y, "__array__")
+        return elementwise(name, x, y) if numeric else NotImplemented
+
+    return compare
+
+
+def _as_numpy(function: Any) -> Any:
+    return lambda *arguments, **options: function(*arguments, **options)
+
+
+def _refused(advice: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise TypeError(f"{_NO_VALUE}: {advice}.")
+
+    return refuse
+
+
 class Variable:
     __slots__ = ("op", "inputs", "dtype", "lengths", "value", "graph", "clients")
-    __array_ufunc__ = None  # so that `array * variable` comes here, and not to NumPy
 
     def __init__(self, op: Op, inputs: Iterable[Any], dtype: type, lengths: Lengths, value: Any = None):
         self.op, self.inputs, self.dtype, self.lengths = op, list(inputs), dtype, lengths
@@ -55,12 +77,17 @@ class Variable:
         if sum(each is not None for each in key) > self.ndim or any(
             each is not None and (type(each) is not slice or each != slice(None)) for each in key
         ):
-            raise TypeError("An index may only add axes, with : and None, as in v[None, :].")
+            raise TypeError(
+                "An index may only add axes, with : and None, as in v[None, :]. "
+                "To pick elements, write v @ [0, 1, 0] or rw.switch(v > 0, v, 0)."
+            )
         return apply(Op("dimshuffle", (*[None if each is None else next(axes) for each in key], *axes)), self)
 
-    __add__, __sub__, __mul__, __truediv__, __pow__ = map(_operator, _ARITHMETIC_SIGNS)
-    __radd__, __rsub__, __rmul__, __rtruediv__, __rpow__ = map(_reflected, _ARITHMETIC_SIGNS)
+    __add__, __sub__, __mul__, __truediv__, __pow__, __floordiv__, __mod__ = map(_operator, _SIGNS)
+    __radd__, __rsub__, __rmul__, __rtruediv__, __rpow__, __rfloordiv__, __rmod__ = map(_reflected, _SIGNS)
     __lt__, __le__, __gt__, __ge__ = map(_operator, ("lt", "le", "gt", "ge"))
+    __eq__, __ne__ = map(_equality, ("eq", "ne"))
+    __hash__ = object.__hash__
 
     def __neg__(self) -> "Variable":
         return elementwise("neg", self)
@@ -71,8 +98,35 @@ class Variable:
     def __rmatmul__(self, other: Any) -> "Variable":
         return as_float(other) @ self
 
-    def __bool__(self) -> bool:
-        raise TypeError("A variable has no value until its function is called: use switch in place of `if`.")
+    # The rarer operators and methods mean what NumPy's functions do, and those come to `numpy_calls`.
+    __abs__, __pos__, __invert__, __round__ = map(_as_numpy, (np.abs, np.positive, np.invert, np.round))
+    __and__, __or__, __xor__ = map(_as_numpy, (np.bitwise_and, np.bitwise_or, np.bitwise_xor))
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+    __divmod__, __lshift__, __rshift__ = map(_as_numpy, (np.divmod, np.left_shift, np.right_shift))
+    __rlshift__, __rrshift__ = __lshift__, __rshift__  # refused, in either order
+    sum, dot, mean, max, min, reshape = map(_as_numpy, (np.sum, np.dot, np.mean, np.max, np.min, np.reshape))
+
+    def __rdivmod__(self, other: object) -> tuple["Variable", ...]:
+        return divmod(as_variable(other), self)
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: object, **options: object) -> Any:
+        from course_lib.rewrite.numpy_calls import call  # which is built on this file
+
+        return call(function, method, arguments, options)
+
+    def __array_function__(self, function: Any, _types: object, arguments: tuple, options: dict) -> Any:
+        return self.__array_ufunc__(function, "__call__", *arguments, **options)
+
+    __bool__ = _refused(
+        "use switch in place of `if`, maximum and minimum for max and min, (a < x) & (x < b) for a < x < b, "
+        "& | ~ for and, or, not, and `is` to tell nodes apart"
+    )
+    __float__ = __index__ = __trunc__ = _refused("write rw.exp(x) for math.exp(x), or call rw.function first")
+    __len__ = __iter__ = __contains__ = _refused("write x.shape[0] or rw.sum(x), or [x] for a list of one")
+    __setitem__ = __delitem__ = _refused("write x = rw.switch(condition, new, x) to change elements")
+    __array__ = _refused(
+        "keep variables in a list, not an array, and combine them as in x + y or sum([x, y])"
+    )
 
     def __repr__(self) -> str:
         return self.text(depth=3)
@@ -94,6 +148,31 @@ class Variable:
     def text(self, depth: int) -> str:
         inside = ", ".join(each.text(depth - 1) for each in self.inputs) if depth > 0 else "…"
         return f"{self.label}({inside})" if self.inputs else self.label
+
+
+class Comparison(Variable):
+    """`x == y` or `x != y` for two variables. In an expression it compares their elements.
+
+    A list asks the same to find a node, among others or among pairs (node, i), so its truth is whether they
+    are one node. That must be quick, so the fields of a variable are filled in only when one is read.
+    """
+
+    __slots__ = ("question", "answered")
+
+    def __init__(self, name: str, x: Variable, y: object) -> None:
+        self.question, self.answered = (name, x, y), False
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        (name, x, y), self.answered = self.question, True
+        return x is y if name == "eq" else x is not y
+
+    def __getattr__(self, field: str) -> object:
+        if field in Variable.__slots__:
+            if self.answered:  # this is what is left of x == y == z, or of x == y and z
+                super().__bool__()
+            node = elementwise(*self.question)
+            super().__init__(node.op, node.inputs, node.dtype, node.lengths)
+        return object.__getattribute__(self, field)
 
 
 def constant(value: Any) -> Variable:

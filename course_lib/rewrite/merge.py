@@ -60,7 +60,7 @@ def _merge_guarded(graph: FunctionGraph, first: Variable, second: Variable) -> V
     merged = next((each for each in (first, second) if each.inputs == inputs), None)
     merged = apply(first.op, *inputs) if merged is None else merged
     # If the new node needs one of them, replacing that one fails. Try it first, while nothing has changed.
-    needed = toposort(inputs)
+    needed = set(toposort(inputs))
     for old in sorted((first, second), key=lambda each: each not in needed):
         if old is not merged and old.graph is graph:
             graph.replace(old, merged, "merge")

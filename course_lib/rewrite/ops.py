@@ -8,14 +8,15 @@ from scipy.special import expit
 
 # Elementwise operations that are NumPy ufuncs, and so can write into an array that is given to them.
 ARITHMETIC = {
-    "add": "np.add", "sub": "np.subtract", "mul": "np.multiply", "div": "np.divide", "pow": "np.power",
+    "add": "np.add", "sub": "np.subtract", "mul": "np.multiply", "div": "np.divide",
+    "pow": "np.float_power",  # np.power(-inf, 0.5) is inf or NaN, by whether the 0.5 is broadcast
     "neg": "np.negative", "abs": "np.abs", "sign": "np.sign", "exp": "np.exp", "log": "np.log",
     "sqrt": "np.sqrt", "tanh": "np.tanh", "sin": "np.sin", "cos": "np.cos", "sigmoid": "expit",
-    "maximum": "np.maximum", "minimum": "np.minimum",
+    "maximum": "np.maximum", "minimum": "np.minimum", "floordiv": "np.floor_divide", "mod": "np.mod",
 }  # fmt: skip
 LOGIC = {
     "lt": "np.less", "le": "np.less_equal", "gt": "np.greater", "ge": "np.greater_equal", "eq": "np.equal",
-    "and": "np.logical_and", "not": "np.logical_not",
+    "ne": "np.not_equal", "and": "np.logical_and", "or": "np.logical_or", "not": "np.logical_not",
 }  # fmt: skip
 ELEMENTWISE = {**ARITHMETIC, **LOGIC, "switch": "np.where", "fill": "fill", "float": "np.float64"}
 VIEWS = ("dimshuffle", "assert")  # their result shares memory with their first input

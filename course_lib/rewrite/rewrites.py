@@ -1,6 +1,7 @@
 """Local rewrites. Each looks at one node, and returns a better one that gives the same value, or None.
 
-"The same" lets a NaN become a number. A rewrite may instead return {node: replacement} for a later node.
+Where it goes `unnoticed`, "the same" lets a NaN become a number, and a zero change its sign. A rewrite may
+instead return {node: replacement} for a later node.
 """
 
 from functools import cache
@@ -22,6 +23,11 @@ def sole_client(x: Variable) -> Variable | None:
     return next(iter(users)) if len(users) == 1 else None
 
 
+def unnoticed(node: Variable) -> bool:
+    """Whether `node` may lose a NaN or the sign of a zero, because no divisor or condition can tell."""
+    return node.graph is None or not node.graph.notices(node)
+
+
 def fold_constants(node: Variable) -> Variable | None:
     """Compute now what depends on no input. An alloc stays small, and a failing assert waits for the call."""
     if node.inputs[0].value is None or any(x.value is None for x in node.inputs) or node.op.name == "alloc":
@@ -39,9 +45,11 @@ def algebra(node: Variable) -> Variable | None:
     name, x, y = node.op.name, node.inputs[0], node.inputs[-1]
     if name in ("add", "mul") and (x.value is not None or name == "add" and x.op.name == "neg"):
         x, y = y, x
-    if name in ("add", "sub") and is_number(y, 0) or name in ("mul", "div", "pow") and is_number(y, 1):
+    if name in ("mul", "div", "pow") and is_number(y, 1):
         return x
-    if name == "mul" and is_number(y, 0) or name == "sub" and x is y:
+    if name in ("add", "sub") and is_number(y, 0) and unnoticed(node):  # −0 + 0 is 0
+        return x
+    if (name == "mul" and is_number(y, 0) or name == "sub" and x is y) and unnoticed(node):
         return fill(x, 0.0)
     if name == "pow" and is_number(y, 2):
         return x * x
@@ -117,7 +125,7 @@ def _feeds_one_shuffle(node: Variable) -> bool:
         for user, _ in x.clients:
             if user is None or user.op.name not in ELEMENTWISE:
                 ends.add(user)
-            elif user not in ahead:
+            elif not any([user is each for each in ahead]):
                 ahead.append(user)
     end = ends.pop()
     return not ends and end is not None and end.op.name == "dimshuffle"
@@ -208,7 +216,7 @@ def _factors(node: Variable) -> range:
 def multiply_into_switch(node: Variable) -> Variable | None:
     """switch(c, 0, x)·y → switch(c, 0, x·y), and likewise switch(…) / y and −switch(…)."""
     for i in _factors(node):
-        if zero := _zero_branch(mask := node.inputs[i]):
+        if (zero := _zero_branch(mask := node.inputs[i])) and unnoticed(node):
             inputs = list(mask.inputs)
             inputs[3 - zero] = apply(node.op, *node.inputs[:i], inputs[3 - zero], *node.inputs[i + 1 :])
             return apply(mask.op, *inputs)
@@ -218,6 +226,8 @@ def multiply_into_switch(node: Variable) -> Variable | None:
 def join_switches(node: Variable) -> Variable | None:
     """switch(a, switch(b, x, 0), 0) → switch(a and b, x, 0), so that products need not dig through both."""
     if not (zero := _zero_branch(node)) or not _zero_branch(inner := node.inputs[3 - zero]):
+        return None
+    if not unnoticed(node):  # one of the two zeros may be −0
         return None
     keeps = [
         each.inputs[0] if _zero_branch(each) == 2 else elementwise("not", each.inputs[0])

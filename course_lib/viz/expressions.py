@@ -16,7 +16,7 @@ from course_lib.viz.layers import Layout, layered
 
 MOST_NODES, MOST_ROWS = 80, 32  # of a larger graph, only the part nearest the outputs is drawn
 LETTER, LINE, ARROW = 0.078, 0.16, 0.24  # inches at full size
-ANY_ORDER = ("add", "mul", "maximum", "minimum", "eq", "and")
+ANY_ORDER = ("add", "mul", "maximum", "minimum", "eq", "ne", "and", "or")
 NEW, OLD = "#CDEFE2", "#FBE0CC"
 
 
