@@ -19,14 +19,15 @@ def divide_rule(rule: Callable[..., tuple[float, float]]) -> str:
             if not np.isclose(part, expected):
                 hint = "Differentiate a / b with the other one held still."
                 if np.isclose(part, -expected):
-                    hint = "Check the sign: a larger b makes a / b smaller here."
+                    way = "larger" if g * expected > 0 else "smaller"
+                    hint = f"Check the sign: a larger {name} makes a / b {way} here."
                 elif np.isclose(g * part, expected):
                     hint = "The chain rule multiplies by g, the slope that arrives."
                 raise Wrong(
                     f"For g = {g:g}, a = {a:g} and b = {b:g} you send {part:.3g} back to {name}, and finite "
                     f"differences give {expected:.3g}. {hint}"
                 )
-    return "One rule, and the engine can differentiate every expression with a division in it."
+    return "Your rule agrees with finite differences. `backward` calls it at each `div`, so try `w / x`."
 
 
 @task
