@@ -9,7 +9,7 @@ from course_lib.tasks import lecture11
         (lecture11.pair_rho, lambda q, a: (1 - 2 * q * a) ** 2, "Square each outcome"),
         (lecture11.pair_rho, lambda q, a: 1 - 2 * q * a, "squared difference"),
         (lecture11.pair_rho, lambda q, a: 1 - q + q * (1 - a) ** 2, "Both agents move"),
-        (lecture11.pair_rho, lambda q, a: None, "one number"),
+        (lecture11.pair_rho, lambda q, a: None, "`return`"),
         (lecture11.speed_up, lambda M, b, r: 1 / b, "still compute a gradient"),
         (lecture11.speed_up, lambda M, b, r: (1 + r * b * M) / (1 + r * M), "on top"),
         (lecture11.speed_up, lambda M, b, r: (1 + M) / (1 + b * M), "`ratio` for each"),

@@ -76,7 +76,9 @@ class Contest(Question):
                 return one
             result = results[0] if results else None
             marks.append((one, result))
-            failure = "ran out of processor time" if "was stopped after" in one.message else "the program failed"
+            failure = (
+                "ran out of processor time" if "was stopped after" in one.message else "the program failed"
+            )
             lines.append(f"{result or f'{venue}: {failure}'} ({one.points:.1f} of {worth:g} points)")
             time, samples = (result.time, result.samples) if result else (None, 0)
             races.append({"venue": str(venue), "baseline": par, "time": time, "samples": samples})
