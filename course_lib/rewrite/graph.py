@@ -125,7 +125,7 @@ class Variable:
     __len__ = __iter__ = __contains__ = _refused("write x.shape[0] or rw.sum(x), or [x] for a list of one")
     __setitem__ = __delitem__ = _refused("write x = rw.switch(condition, new, x) to change elements")
     __array__ = _refused(
-        "keep variables in a list, not an array, and combine them as in x + y or sum([x, y])"
+        "write x + y or sum([x, y]) for an array of variables, and S.toarray() for a sparse S"
     )
 
     def __repr__(self) -> str:
@@ -179,6 +179,8 @@ def constant(value: Any) -> Variable:
     array = np.array(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"Expected a variable, a number or an array of numbers, not {value!r}.")
+    if np.ma.is_masked(value):
+        raise TypeError("A graph has no masked arrays: write a.filled(0), or choose with rw.switch.")
     dtype = bool if array.dtype == bool else float
     array = array.astype(dtype)
     array.flags.writeable = False
@@ -201,6 +203,8 @@ def with_axes(x: Variable, ndim: int) -> Variable:
 
 
 def elementwise(name: str, *operands: Any) -> Variable:
+    if name == "mul" and np.matrix in map(type, operands):
+        raise TypeError("For an np.matrix A, * is the matrix product: write A @ x, or np.asarray(A) * x.")
     inputs = [as_variable(x) for x in operands]
     if name in ARITHMETIC or name == "switch":  # True + True is 2
         first = 1 if name == "switch" else 0  # a condition stays as it is

@@ -17,7 +17,7 @@ from course_lib.rewrite.numpy_calls import BUILT, INSTEAD
 s, x, y, M = INPUTS = [rw.scalar("s"), rw.vector("x"), rw.vector("y"), rw.matrix("M")]
 VALUES = [np.float64(1.3), np.array([0.7, 2.3, -1.6]), np.array([1.9, 0.43, 0.9])]
 VALUES.append(np.random.default_rng(0).uniform(0.2, 2, size=(3, 3)))
-ADVICE = re.compile("[Ww]rite|use |keep variables")
+ADVICE = re.compile("[Ww]rite|use ")
 BINARY = [
     "add",
     "sub",
@@ -122,6 +122,7 @@ REFUSED = """
     np.add.at(np.ones(3), 0, s); np.exp(x, out=np.ones(3)); np.exp(x, y); np.exp(x, where=False); np.where(x)
     np.add(x, y, dtype=int); np.sum(x, keepdims=True); np.transpose(M, (0, 1)); np.dot(x, y, np.ones(3))
     min(x, 0); np.stack([x, y]); np.vectorize(abs)(x); x.mean(); x.max(); x.reshape(3, 1); np.ma.ones(3) * x
+    np.ma.masked_less([1, 2], 2) * x; x * np.ma.masked_less([1, 2], 2); np.eye(3).view(np.matrix) * x
 """
 
 

@@ -122,6 +122,13 @@ def check_jvp(answer: Callable, case: dict[str, Any]) -> Drawing | None:
     return draw
 
 
+class _Outputs(list[Variable]):
+    """A list in which `in` is quick, so that asking it at every step does not cost an answer its time."""
+
+    def __contains__(self, node: object) -> bool:
+        return id(node) in map(id, self)
+
+
 def check_buffers(answer: Callable, case: dict[str, Any]) -> Drawing:
     rng, pool = np.random.default_rng(case.get("seed", 0)), [rw.vector("x")]
     for _ in range(case["nodes"]):
@@ -129,7 +136,7 @@ def check_buffers(answer: Callable, case: dict[str, Any]) -> Drawing:
         pool.append([rw.tanh(a), a * a, a + b, a * b][rng.integers(4)] if case["reach"] > 1 else a * a)
     order, read = pool[1:], {x for node in pool for x in node.inputs}
     outputs = [node for k, node in enumerate(order) if node not in read or k % 10 == 3]
-    buffers = answer(list(order), list(outputs))
+    buffers = answer(list(order), _Outputs(outputs))
     if not isinstance(buffers, dict) or not all(isinstance(buffers.get(x), int | np.integer) for x in order):
         raise Wrong("return a dict that gives a whole number to every node of `order`.")
     reads = [(k, x) for k, node in enumerate(order) for x in node.inputs if x.inputs]
