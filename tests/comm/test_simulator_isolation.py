@@ -78,8 +78,27 @@ def test_a_script_has_its_own_main_module_on_each_rank(tmp_path):
     assert simulate_script(script, 2, ["word"]).output == ["0 True word\n", "1 True word\n"]
 
 
-def test_a_shared_module_may_not_remember_a_rank(tmp_path):
-    (tmp_path / "remembers.py").write_text("from mpi4py import MPI\nrank = MPI.COMM_WORLD.rank\n")
+def test_each_rank_imports_the_modules_beside_a_script_afresh(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/dice.py").write_text(
+        "import numpy as np\nfrom mpi4py import MPI\nnp.random.seed(0)\nrank = MPI.COMM_WORLD.rank\n"
+        "MPI.COMM_WORLD.Barrier()\n"
+    )
+    (script := tmp_path / "script.py").write_text(
+        "import numpy as np, scale\nfrom parts import dice\n"
+        "print(dice.rank, scale.BY * np.random.randint(1000))\n"
+    )
+    first = np.random.RandomState(0).randint(1000)
+    for by in (1, 1000):
+        (tmp_path / "scale.py").write_text(f"BY = {by}\n")
+        assert simulate_script(script, 3).output == [f"{rank} {by * first}\n" for rank in range(3)]
+    assert not {"scale", "parts", "parts.dice"} & set(sys.modules)
+
+
+def test_a_shared_module_may_not_remember_a_rank(tmp_path, monkeypatch):
+    (tmp_path / "installed").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "installed")
+    (tmp_path / "installed/remembers.py").write_text("from mpi4py import MPI\nrank = MPI.COMM_WORLD.rank\n")
     (script := tmp_path / "script.py").write_text("import remembers\n")
     with pytest.raises(RankError, match="ranks share imported modules"):
         simulate_script(script, 2)

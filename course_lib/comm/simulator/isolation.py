@@ -1,4 +1,4 @@
-"""Making one process look like many: each rank's own output, random generators and `__main__`."""
+"""Making one process look like many: each rank's own output, random generators and `MPI`."""
 
 import gc
 import importlib
@@ -62,7 +62,6 @@ def isolated(engine: Engine, output: Output, seed: int) -> Iterator[None]:
             replace(sys.modules, "mpi4py", package := ModuleType("mpi4py"))
         replace(vars(package), "MPI", MPI)
         replace(sys.modules, "mpi4py.MPI", MPI)
-        replace(sys.modules, "__main__", sys.modules["__main__"])
         replace(vars(sys), "stdout", output)
         replace(vars(time), "sleep", lambda seconds: compute(seconds) if current_rank() else sleep(seconds))
         yield

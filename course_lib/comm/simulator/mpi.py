@@ -8,6 +8,7 @@ from course_lib.comm.simulator.communicator import Cartcomm, Comm, Compute_dims
 from course_lib.comm.simulator.constants import COMM_NULL, IN_PLACE, UNDEFINED, Datatype, Integer, Op
 from course_lib.comm.simulator.point_to_point import Channel
 from course_lib.comm.simulator.requests import Request, Status
+from course_lib.comm.simulator.scripts import is_own
 from course_lib.comm.simulator.state import current_rank
 
 ANY_SOURCE = Integer("ANY_SOURCE", state.ANY_SOURCE)
@@ -79,7 +80,7 @@ def _running(what: str) -> state.Rank:
 def _being_imported() -> str | None:
     frame: Any = sys._getframe()
     while frame:
-        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__", "__main__") != "__main__":
+        if frame.f_code.co_name == "<module>" and not is_own(frame.f_globals.get("__name__", "__main__")):
             return frame.f_globals["__name__"]
         frame = frame.f_back
     return None

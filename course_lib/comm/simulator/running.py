@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from greenlet import GreenletExit
@@ -23,6 +22,7 @@ from course_lib.comm.simulator.constants import name_the_call
 from course_lib.comm.simulator.engine import Engine
 from course_lib.comm.simulator.isolation import Output, isolated
 from course_lib.comm.simulator.point_to_point import Channel
+from course_lib.comm.simulator.scripts import Script
 from course_lib.comm.simulator.state import Limits, Rank
 
 MAX_RANKS = 16_384
@@ -71,23 +71,13 @@ def simulate_script(
 ) -> Run:
     """Run an mpi4py script as `mpiexec -n ranks python path *argv` would. Options are those of `simulate`."""
     code = compile(Path(path).read_bytes(), str(path), "exec")
-    private: dict[Rank, tuple[ModuleType, list[str]]] = {}
+    script = Script(Path(path), argv)
 
-    def enter(rank: Rank) -> None:
-        if rank not in private:
-            private[rank] = ModuleType("__main__"), [str(path), *argv]
-            private[rank][0].__file__ = str(path)
-        sys.modules["__main__"], sys.argv = private[rank]
+    def body(_: Rank) -> None:
+        exec(code, vars(sys.modules["__main__"]))
 
-    def body(rank: Rank) -> None:
-        exec(code, vars(private[rank][0]))
-
-    before = sys.argv, sys.path
-    sys.path = [str(Path(path).resolve().parent), *sys.path]
-    try:
-        return _run(body, ranks, network, strict, seed, echo, limits, enter)
-    finally:
-        sys.argv, sys.path = before
+    with _ONE_AT_A_TIME, script.running():
+        return _run(body, ranks, network, strict, seed, echo, limits, script.enter)
 
 
 def _run(
