@@ -57,7 +57,7 @@ def best_batch(schedules: Sequence[Schedule], barrier: float, name: str, ax: Axe
     paid = 1 / (1 / free + [barrier * len(each.loads) / len(each.order) for each in schedules])
     best = int(paid.argmax())
     ax.plot(sizes, free, "--", color=GREY, label="free barriers")
-    ax.plot(sizes, paid, "o-", ms=4, label=f"a barrier costs {barrier:g} updates")
+    ax.plot(sizes, paid, "o-", ms=4, label=f"a barrier costs {barrier:g} update{'s' * (barrier != 1)}")
     ax.plot(sizes[best], paid[best], "*", ms=16, color=ALERT, mec=INK, label="best")
     ax.axhline(1, color=INK, lw=0.8, ls=":", label="serial")
     ax.set(xscale="log", xlabel="batch size b (updates)", ylim=(0, cores * 1.2))
