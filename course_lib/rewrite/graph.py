@@ -1,5 +1,6 @@
 """Expressions as graphs. A `Variable` is one node: an op, its inputs, and the type of its result."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Number
 from typing import Any, NoReturn
@@ -71,6 +72,10 @@ class Variable:
     @property
     def T(self) -> "Variable":
         return apply(Op("dimshuffle", tuple(reversed(range(self.ndim)))), self)
+
+    @property
+    def size(self) -> "Variable":
+        return math.prod(self.shape, start=constant(1))
 
     def __getitem__(self, key: Any) -> "Variable":
         key, axes = key if isinstance(key, tuple) else (key,), iter(range(self.ndim))

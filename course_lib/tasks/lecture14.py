@@ -50,7 +50,7 @@ def unbroadcast(answer: Callable[..., np.ndarray]) -> str:
 
 @task
 def merge_key(key: Callable[[str, tuple[int, ...]], Hashable]) -> str:
-    nodes = list(product(("add", "mul", "sub", "div", "dot"), product((1, 2, 3), repeat=2)))
+    nodes = list(product(("add", "mul", "sub", "div", "dot"), product((1, 2, 3, 12, 23), repeat=2)))
     keys = {node: attempted(key(*node)) for node in nodes}
     if not all(isinstance(each, Hashable) for each in keys.values()):
         raise Wrong("A key goes in a dict, so return a tuple, not a list or a set.")
