@@ -17,6 +17,11 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # or three decimals
 _IDENTIFIER = re.compile(
     r"(.*[ _.])?id|[a-z]{4,}(?-i:I[Dd])|index|row[ _.]?(names|number)?|unnamed: 0", re.IGNORECASE
 )
+_QUANTITY = re.compile(  # such as 250k, EUR 1.2M, 1:30, 1h30 or a date, but not 1st, 18-25 or >50K
+    r"(?!\d+(st|nd|rd|th)\b|\d+ ?[-–] ?\d+\D*$)"
+    r"([-+~$€£¥₹]|(usd|eur|gbp|chf|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\b[ .-]*)*\.?\d.*",
+    re.IGNORECASE,
+)
 
 Column = str | int  # its name, or its position: 0 is the first and -1 the last
 
@@ -52,7 +57,7 @@ def read_csv(
         _check_rows(top, rows, output, inputs)
         _check_marks(table, names, rows, inputs if labelled else [*inputs, output])
         X = np.column_stack([_numbers(table, names[j], rows, j) for j in inputs])
-        y = _labels(rows, output) if labelled else _numbers(table, names[output], rows, output)
+        y = _labels(names[output], rows, output) if labelled else _numbers(table, names[output], rows, output)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return X, y, [names[j] for j in inputs]
@@ -139,9 +144,22 @@ def _check_marks(table: Table, names: list[str], rows: list[Record], columns: li
             )
 
 
-def _labels(rows: list[Record], j: int) -> np.ndarray:
+def _labels(name: str, rows: list[Record], j: int) -> np.ndarray:
     """A slip such as "Cat" among the "cat"s would otherwise become a class of its own."""
     labels = [unicodedata.normalize("NFC", row.cells[j].strip()) for row in rows]
+    classes = set(labels)
+    amounts = [(row, label) for row, label in zip(rows, labels) if _QUANTITY.fullmatch(label)]
+    if 2 * len(amounts) > len(rows) and len(classes) > min(10, len(rows) / 2):
+        row, label = amounts[0]
+        raise ValueError(
+            f"column {name!r} seems to hold quantities, times or dates ({label!r} on {row.place}); write "
+            "them as plain numbers in one unit, or, if they are classes, start each with a word."
+        )
+    if len(rows) >= 20 and len(classes) > 0.8 * len(rows):
+        raise ValueError(
+            f"column {name!r} has {len(classes)} different labels in {len(rows)} rows, so nearly every row "
+            "would be its own class; choose another target, group the labels, or write them as plain numbers."
+        )
     spellings: dict[str, str] = {}
     for row, label in zip(rows, labels):
         if (first := spellings.setdefault(key(label).rstrip("."), label)) != label:

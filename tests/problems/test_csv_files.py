@@ -121,3 +121,18 @@ def test_what_numpy_saves_is_read_back(tmp_path):
     np.savetxt(tmp_path / "table.txt", table)
     X, y, _ = read_csv(tmp_path / "table.txt", 0, ignore=[-1], header=False)
     assert np.array_equal(np.column_stack([y, X]), table[:, :3])
+
+
+@pytest.mark.parametrize(
+    "label", ["{}k", "$1.{}M", "1:{:02}", "19{:02}-03-01", "May 1, 19{:02}", "{} kg", "flat {}"]
+)
+def test_a_target_with_a_class_for_each_row_is_refused(saved, label):
+    text = "a,y\n" + "".join(f'{i},"{label.format(i)}"\n' for i in range(60))
+    with pytest.raises(ValueError, match="60 different labels" if "flat" in label else "'y' .* quantities"):
+        read_csv(saved(text), "y")
+
+
+@pytest.mark.parametrize("labels", [["<=50K", ">50K"], ["1st", "2nd"], ["18-25", "26-35"], ["4G", "5G"] * 15])
+def test_classes_may_hold_digits(saved, labels):
+    text = "a,y\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))
+    assert read_csv(saved(text), "y")[1].tolist() == labels

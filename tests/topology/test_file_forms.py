@@ -151,8 +151,6 @@ def test_forms_that_depend_on_the_names(read, text, names):
         ("0 1\n1 2\n2 - 3\n", "line 3"),
         ("0,1\n1,2\n2 3,4\n", "line 3"),
         ("0 1\n1 2\n2-3 3-0\n", "line 3"),
-        ("New York - Boston\nBoston - Salem\n", "quotes"),
-        ("Boston - New York\nBoston - Salem\n", "quotes"),
         ("5 5\n2 5\n1 3\n2 4\n3 5\n1 4\n", "METIS"),
         ("% bip unweighted\n1 1\n1 2\n2 1\n", "bipartite"),
         ("// ours\ngraph G\n{\n a -- b\n}\n", "DOT"),
@@ -245,3 +243,45 @@ def test_every_small_graph_comes_back_or_is_asked_about(tmp_path, writer):
                 path.read_text()
             )
     assert asked <= (len(graphs) // 10 if writer in ("edge list", "small weights") else 0)
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        (
+            "Paris: Lyon, Le Mans\nLe Mans: Paris, Rennes\nRennes: Le Mans",
+            "Paris/Lyon,Paris/Le Mans,Le Mans/Rennes",
+        ),
+        ("Paris: Lyon, Dijon\nLyon: Le Puy", "Paris/Lyon,Paris/Dijon,Lyon/Le Puy"),
+        ("Paris: Lyon Le Mans\nLe Mans: Paris", "Paris/Lyon,Paris/Le Mans"),
+        (
+            "Gare du Nord - Gare de Lyon\nGare de Lyon - Nation",
+            "Gare du Nord/Gare de Lyon,Gare de Lyon/Nation",
+        ),
+        ("Nation -> Gare du Nord\nNation -> Place d'Italie", "Nation/Gare du Nord,Nation/Place d'Italie"),
+        ("Le Mans - Le Puy 2.5\nLe Puy - Saint-Malo (5 km)", "Le Mans/Le Puy,Le Puy/Saint-Malo"),
+        ("New York - Boston\nBoston - Salem", "New York/Boston,Boston/Salem"),
+        ("Boston - New York\nBoston - Salem", "New York/Boston,Boston/Salem"),
+        ("Gate 1 - Gate 2\nGate 2 - Gate 3", "Gate 1/Gate 2,Gate 2/Gate 3"),
+        ("Line,Station A,Station B\n1,Bastille,Nation\n1,Nation,Opéra", "Bastille/Nation,Nation/Opéra"),
+        ("Ligne;source;target\n1;Bastille;Nation\n1;Nation;Opéra", "Bastille/Nation,Nation/Opéra"),
+    ],
+)
+def test_names_of_places_stay_whole(read, text, expected):
+    assert links(read(text)) == {frozenset(link.split("/")) for link in expected.split(",")}
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("Ligne;Départ;Arrivée\n1;Bastille;Nation\n1;Nation;Opéra\n2;Opéra;Bastille", "columns 2 and 3"),
+        ("Bastille,1,Nation\nNation,1,Opéra\nOpéra,2,Bastille", "columns 1 and 3"),
+        ("red,1,2\nred,2,3\nblue,3,1", "columns 2 and 3"),
+        ("Alice,Bob,Carol\nBob,Dave,Erin\nCarol,Dave,Frank", 'form="neighbours"'),
+        ("Opera,Nation\nNation,Opéra", "may be one node"),
+        ("Saint-Denis,Nation\nNation,Saint Denis", "may be one node"),
+    ],
+)
+def test_doubtful_columns_and_spellings_are_named(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)

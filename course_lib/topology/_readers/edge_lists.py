@@ -1,8 +1,10 @@
 """Rows that each hold a link, or a node and its neighbours. Results are rows of two names, or of one."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import networkx as nx
 
@@ -13,7 +15,9 @@ _ROLES = (
     r"(source|src|from|start|origin)(node|id|city|name)*",
     r"(target|tgt|dst|dest|destination|to|end)(node|id|city|name)*",
 )
-_PAIRED = r"(?:node|vertex|v|end|endpoint|city|site|id|name)[123abc]"  # Three of them head a matrix.
+_PAIRED = (
+    r"(?:node|vertex|v|end|endpoint|city|site|station|stop|id|name)[123abc]"  # Three of them head a matrix.
+)
 _LETTERS = (["u", "v"], ["i", "j"])
 _MISSING = r"NA|N/A|n/a|#N/A|#[A-Z/0]+[!?]|<NA>|NaN|nan|NULL|null|None|Total|TOTAL|[-–—?.<>=→]+"
 _NAME_THE_ENDS = "name every column in a header, with source and target for a link's ends"
@@ -99,6 +103,8 @@ def links_or_neighbours(rows: list[Record], spaced: bool) -> list[Record]:
                 f"{_shown(next(row for row in wide if words & set(row.cells[2:])))}, holds more than two "
                 'names; put quotes round names with spaces, or pass form="links" or form="neighbours".'
             )
+    if heads.isdisjoint(seconds):
+        _check_other_columns(rows)
     like_nodes = all(cell.isdecimal() for cell in extras) if numbered else words == extras
     if like_nodes and (could_list or max(widths) > 3):
         needed = not _is_sound(rows, 0) and bool(extras & ends) and nx.is_connected(nx.Graph(listed))
@@ -118,7 +124,9 @@ def check_names(rows: list[Record]) -> None:
     places = {name: row.place for row in reversed(rows) for name in row.cells}
     spellings: dict[str, str] = {}
     for name, place in reversed(places.items()):
-        other = spellings.setdefault(name.casefold().lstrip("0"), name)
+        plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name.casefold()))  # no accents
+        plain = re.sub(r"(?<=[a-z])[-_'’](?=[a-z])", " ", plain)
+        other = spellings.setdefault(plain.lstrip("0"), name)
         run_together = re.fullmatch(r"\d+([\s,;]+\d+)+", name) or (
             re.fullmatch(r"\d+[-–]\d+", name) and any(end in places for end in re.split("[-–]", name))
         )
@@ -131,6 +139,20 @@ def check_names(rows: list[Record]) -> None:
         else:
             continue
         raise ValueError(f'{doubt}, or pass form="links" or form="neighbours" to take names as they are.')
+
+
+def _check_other_columns(rows: list[Record]) -> None:
+    """The first two columns share no name. Two that do are likelier ends, as in 1,Bastille,Nation."""
+    columns = list(zip(*(row.cells[:20] for row in rows)))
+    for (i, left), (j, right) in combinations(enumerate(columns), 2):
+        shared = set(left) & set(right) - {""}
+        named = any(not re.fullmatch(NUMBER, name) for name in shared)
+        numbered = j == i + 1 and value(columns[0][0]) is None and "".join(left + right).isdecimal()
+        if shared and (named or numbered and _is_sound(rows, i)) and all(map(str.__ne__, left, right)):
+            raise ValueError(
+                f"columns {i + 1} and {j + 1} share names and the first two do not; {_NAME_THE_ENDS}, "
+                'or pass form="links" for the first two columns or form="neighbours".'
+            )
 
 
 def _named_columns(top: Record, rows: list[Record]) -> list[int]:

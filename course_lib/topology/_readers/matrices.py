@@ -12,6 +12,10 @@ from course_lib.spreadsheet import Record
 from course_lib.topology._readers.cells import value
 
 _WORDS = dict.fromkeys(["", "-", ".", "na", "nan", "inf", "∞", "false"], 0.0) | {"true": 1.0, "x": 1.0}
+_FIX = (
+    'correct it, or pass form="links" if each line is a link, '
+    'or form="neighbours" if it is a node and its neighbours.'
+)
 
 
 def graph(matrix: np.ndarray | sparse.coo_matrix, names: Sequence[str]) -> nx.Graph:
@@ -45,7 +49,7 @@ def read(rows: list[Record], declared: bool) -> nx.Graph | None:
             continue
         if faulty := [row for row, each in zip(rows[above:], numbers) if None in each]:
             if labelled:
-                raise ValueError(f"{faulty[0].place} of the matrix holds more than numbers; correct it.")
+                raise ValueError(f"{faulty[0].place} of the matrix holds more than numbers; {_FIX}")
             continue
         matrix = np.array(numbers)[:, [columns.index(name) for name in names] if labelled else slice(None)]
         if labelled or declared:
@@ -58,7 +62,7 @@ def read(rows: list[Record], declared: bool) -> nx.Graph | None:
         widths = " or ".join(map(str, sorted({len(cells) for cells in table})))
         raise ValueError(
             f"an adjacency matrix must be a square of numbers, but this has {len(table)} rows of {widths} "
-            'cells; correct it, or pass form="links" if each line is a link.'
+            f"cells; {_FIX}"
         )
     return None
 

@@ -20,7 +20,7 @@ def rows(lines: Lines) -> list[Record] | None:
         return groups
     if not any(_ARROW.search(line) or re.search(_HYPHEN, line) for line in list(lines.values())[:SAMPLE]):
         return None
-    words = {place: _words(line) for place, line in lines.items()}
+    words = {place: _words(line) for place, line in _with_quoted_names(lines).items()}
     arrows = any(_JOIN in word for each in words.values() for word in each)
     chains = {place: [_chain(word, arrows) for word in each] for place, each in words.items()}
     linking = [place for place, each in chains.items() if each and len(each[0]) > 1]
@@ -63,16 +63,57 @@ def rows(lines: Lines) -> list[Record] | None:
 
 def neighbours(lines: Lines) -> list[Record] | None:
     """A row for each line such as "0: 1 2", or None if the lines are something else."""
-    found = []
+    lists = {}
     for place, line in lines.items():
         if not (parts := re.fullmatch(r"([^:,;\t]+(?=:\s|:$)|\d+):\s*[\[{]?([^:()\[\]{}]*)[\]}]?,?", line)):
             return None
-        others = re.findall(
-            rf"\s*{QUOTED}|[^,;]+" if re.search("[,;]", parts[2]) else rf"{QUOTED}|\S+", parts[2]
-        )
-        names = [unquoted(name) for name in (parts[1], *others) if name.strip()]
+        others = re.findall(rf"\s*{QUOTED}|[^,;]+", parts[2]) if re.search("[,;]", parts[2]) else []
+        lists[place] = unquoted(parts[1]), parts[2].strip(), [unquoted(name) for name in others]
+    known = {name for head, _, others in lists.values() for name in (head, *others)}
+    commas = any(others for *_, others in lists.values())
+    spaced = [rf"{re.escape(name)}(?!\S)" for name in sorted(known, key=len, reverse=True) if " " in name]
+    word = re.compile("|".join([QUOTED, *spaced, r"\S+"]))
+    found = []
+    for place, (head, rest, others) in lists.items():
+        if not others:
+            others = [unquoted(name) for name in word.findall(" ".join(rest.split()))]
+            if commas and '"' not in rest and not all(name in known or name.isdecimal() for name in others):
+                others = [unquoted(rest)]  # Where commas part the names, a space does not.
+        names = [head, *filter(None, others)]
         found.append(Record(names, place, len(names)))
     return found
+
+
+def _with_quoted_names(lines: Lines) -> Lines:
+    """With one arrow or spaced dash on each line, names need no quotes: Gare du Nord - Nation."""
+    sides = {}
+    for place, line in lines.items():
+        marked = _ARROW.sub(lambda match: match[1] or _JOIN, line)
+        if not (parts := re.fullmatch(r"([^\0,;|\t]+)\0([^\0]+)", marked)):
+            return lines
+        sides[place] = unquoted(parts[1]), parts[2]
+    known = {left for left, _ in sides.values()}
+    spaced = any(" " in name for name in known)
+    stems = {re.sub(r" \d+$", "", name) for name in known} - known  # "Gate 2" is no weighted "Gate".
+
+    def quote(match: re.Match[str]) -> str:
+        name = " ".join(match[0].split())
+        bare = re.sub(r" (\(.*\)|\[.*\]|[-+]?[\d.]+([eE][-+]?\d+)?( ?[a-z]{1,4})?)$", "", name)
+        if name not in known and bare not in stems:
+            name, after = bare, name[len(bare) :]
+        else:
+            after = ""
+        first = name.split()[0]
+        several = name not in known and (
+            set(name.split()) <= known or not spaced and (first in known or re.fullmatch(_SHORT, first))
+        )
+        return match[0] if several or name[0] in "\"'([" else f'"{name}"{after}'
+
+    return {
+        place: f'"{left}" -> ' + re.sub(rf"{QUOTED}|[^\s,;|:][^,;|:\t]*", quote, names) + colon + facts
+        for place, (left, right) in sides.items()
+        for names, colon, facts in [right.partition(": ")]
+    }
 
 
 def _bracketed(lines: Lines) -> list[Record] | None:
