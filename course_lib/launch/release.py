@@ -16,7 +16,7 @@ from course_lib.launch.copier import copy_files
 
 _ROOT = SOLUTIONS.parent
 _ALLOWED = re.compile(
-    r"run|pyproject\.toml|environment\.yml|LICENSE|\.conda/pyproject\.toml"
+    r"run|pyproject\.toml|environment\.yml|LICENSE|CHANGELOG\.md|\.conda/pyproject\.toml"
     r"|docs/(student|install|simulator|cluster|hosts|measurements|performance)\.md"
     r"|docs/(cyclades|data|decentralized|next|rewrite)\.md"
     r"|course_lib/(\w+/)*[\w-]+\.(py|json|typed)"
