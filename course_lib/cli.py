@@ -49,13 +49,13 @@ def _simulate(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from course_lib.homework.self_check import check_notebook
+    from course_lib.homework._marking.self_check import check_notebook
 
     return 0 if check_notebook(options.notebook) else 1
 
 
 def _exercises(options: argparse.Namespace) -> int:
-    from course_lib.homework.authoring import SOLUTIONS, exercises
+    from course_staff.release.authoring import SOLUTIONS, exercises
 
     files = {name: text.encode() for name, text in exercises().items()}
     folder = SOLUTIONS.parent / "exercises"
@@ -67,21 +67,21 @@ def _exercises(options: argparse.Namespace) -> int:
 
 
 def _release(options: argparse.Namespace) -> int:
-    from course_lib.launch.release import release
+    from course_staff.release.edition import release
 
     print(release(options.folder, options.through))
     return 0
 
 
 def _site(options: argparse.Namespace) -> int:
-    from course_lib.launch.site import build
+    from course_staff.site import build
 
     print(build(options.folder, options.through))
     return 0
 
 
 def _grade(options: argparse.Namespace) -> int:
-    from course_lib.homework.grading.batch import grade
+    from course_staff.grading.batch import grade
 
     names = ("gradebook", "column", "seed", "solutions", "jobs", "seconds", "megabytes")
     print(
@@ -97,7 +97,7 @@ def _bench(options: argparse.Namespace) -> int:
         raise ValueError("Only one benchmark has measurements to save; use `course bench hosts --save`.")
     figures, keywords = [], {"save": True} if options.save else {}
     for name in [options.name] if options.name else BENCHMARKS:
-        for figure in importlib.import_module(f"course_lib.bench.{name}").figures(**keywords):
+        for figure in importlib.import_module(f"course_staff.bench.{name}").figures(**keywords):
             print(figure, file=sys.stderr if options.json else sys.stdout, flush=True)
             figures.append(
                 {"name": figure.name, "value": figure.value, "target": figure.target, "met": figure.met}

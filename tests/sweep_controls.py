@@ -1,6 +1,6 @@
 """Runs inside a notebook's kernel, after its last cell, to work its widgets."""
 
-from course_lib.viz.widgets import explorers, settings
+from course_lib.viz._toolkit.widgets import explorers, settings
 
 
 def picture_at(explorer, name, value):

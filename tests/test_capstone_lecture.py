@@ -10,7 +10,7 @@ import pytest
 
 from course_lib.decentralized import mixing, timing
 from course_lib.problems import Classification
-from course_lib.viz.capstone import least
+from course_lib.viz.decentralized.capstone import least
 
 pytestmark = pytest.mark.slow
 LECTURE = Path(__file__).parents[1] / "notebooks/16_capstone.ipynb"

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from course_lib import cli
-from course_lib.bench import comm as comm_bench
-from course_lib.bench.figures import Figure
 from course_lib.comm import simulate
-from course_lib.comm.real.environment import find_mpiexec, mpi_environment
+from course_lib.comm._real.environment import find_mpiexec, mpi_environment
+from course_staff.bench import comm as comm_bench
+from course_staff.bench.figures import Figure
 
 PI = """
 import sys

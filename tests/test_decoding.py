@@ -9,9 +9,9 @@ import pytest
 
 from course_lib import spreadsheet
 from course_lib.decoding import decode, read_text
-from course_lib.homework.grading.reading import read_cells
-from course_lib.homework.grading.submissions import collect
-from course_lib.homework.hidden import term_seed
+from course_lib.homework._marking.reading import read_cells
+from course_staff.grading.hidden import term_seed
+from course_staff.grading.submissions import collect
 
 NUMBERS = "".join(f"{i / 7:.3f};{i % 13};{-i / 3:.2f}\r\n" for i in range(500))
 NAMES = {

@@ -115,7 +115,8 @@ def test_tour_without_mpi_runs_and_says_what_is_wrong(execute, monkeypatch):
 
 
 WIDGET = """
-from course_lib.viz import figure, widgets
+from course_lib.viz import figure
+from course_lib.viz._toolkit import widgets
 
 def draw(n=1, dead=None):
     return figure.finish(figure.canvas(size=(2, 1)), f"{1 / n}", "A title alone.")

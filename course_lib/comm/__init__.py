@@ -1,12 +1,12 @@
 """Write `program(comm)` once; run it on the simulator with `simulate`, or on real MPI with `Cluster`."""
 
+from course_lib.comm._real.cluster import Cluster
+from course_lib.comm._shipping.standin import MPI, compute
+from course_lib.comm._simulator.running import simulate, simulate_script
+from course_lib.comm._simulator.state import Limits
 from course_lib.comm.errors import Deadlock, MPIUnavailable, RankError, RunError
 from course_lib.comm.network import Network
-from course_lib.comm.real.cluster import Cluster
 from course_lib.comm.record import Activity, Message, Run
-from course_lib.comm.simulator.running import simulate, simulate_script
-from course_lib.comm.simulator.state import Limits
-from course_lib.comm.standin import MPI, compute
 
 __all__ = [
     "MPI",

@@ -3,14 +3,14 @@
 Pan et al., "CYCLADES: Conflict-free Asynchronous Machine Learning", NeurIPS 2016.
 """
 
-from course_lib.cyclades.debug import AccessError, check_access
+from course_lib.cyclades._runtime.debug import AccessError, check_access
+from course_lib.cyclades._runtime.threads import Result, UpdateError
+from course_lib.cyclades._runtime.verification import ScheduleError, verify
 from course_lib.cyclades.executors import run_cyclades, run_hogwild, run_serial
 from course_lib.cyclades.graphs import conflict_graph, max_degree
 from course_lib.cyclades.interleaving import Race, interleave
 from course_lib.cyclades.record import Schedule
 from course_lib.cyclades.scheduler import schedule
-from course_lib.cyclades.threads import Result, UpdateError
-from course_lib.cyclades.verification import ScheduleError, verify
 
 __all__ = [
     "AccessError",

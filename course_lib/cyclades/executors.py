@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from course_lib.arguments import whole_number
-from course_lib.cyclades.inputs import update_numbers
-from course_lib.cyclades.threads import Result, run_shares
-from course_lib.cyclades.verification import verified_shares
+from course_lib.cyclades._runtime.inputs import update_numbers
+from course_lib.cyclades._runtime.threads import Result, run_shares
+from course_lib.cyclades._runtime.verification import verified_shares
 from course_lib.problems.updates import UpdateProblem
 
 

@@ -59,7 +59,7 @@ def schedule(
 def _steps(use_numba: bool) -> Any:
     if not use_numba:
         return plain
-    from course_lib.cyclades import compiled
+    from course_lib.cyclades._runtime import compiled
 
     return compiled
 

@@ -1,12 +1,12 @@
 """Training with no server: agents on a graph, each talking only to its neighbours."""
 
 from course_lib.decentralized import baselines, matcha, mixing, networks, step_sizes, surrogates
-from course_lib.decentralized.history import Diverged, History, Training
+from course_lib.decentralized._training.history import Diverged, History, Training
+from course_lib.decentralized._training.observer import combine_next
+from course_lib.decentralized._training.surrogate_check import check_surrogate
 from course_lib.decentralized.next import train_next
-from course_lib.decentralized.observer import combine_next
 from course_lib.decentralized.own_surrogates import Quadratic, Share, SurrogateError, own_minimiser
 from course_lib.decentralized.sgd import combine, train_sgd
-from course_lib.decentralized.surrogate_check import check_surrogate
 
 __all__ = [
     "Diverged",

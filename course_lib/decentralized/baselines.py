@@ -13,10 +13,10 @@ from time import perf_counter
 import numpy as np
 
 from course_lib.arguments import non_negative, whole_number
-from course_lib.decentralized.history import Diverged, History
+from course_lib.decentralized._training.history import Diverged, History
+from course_lib.decentralized._training.observer import Measures, measure
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.networks import Links, as_scheme, check_assumptions, product
-from course_lib.decentralized.observer import Measures, measure
 from course_lib.decentralized.rounds import Round
 from course_lib.decentralized.step_sizes import curvature_changes, probed_curvature
 from course_lib.problems.supervised import Supervised

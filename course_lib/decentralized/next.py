@@ -15,14 +15,15 @@ from typing import Any
 import numpy as np
 
 from course_lib.arguments import fraction, non_negative, whole_number
-from course_lib.decentralized import networks, observer, step_sizes, surrogates
-from course_lib.decentralized.history import Diverged, History
+from course_lib.decentralized import networks, step_sizes, surrogates
+from course_lib.decentralized._training import observer
+from course_lib.decentralized._training.history import Diverged, History
+from course_lib.decentralized._training.surrogate_check import check_surrogate
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.networks import Mix
 from course_lib.decentralized.own_surrogates import own_minimiser
 from course_lib.decentralized.protocols import Problem, Shared
 from course_lib.decentralized.rounds import Round
-from course_lib.decentralized.surrogate_check import check_surrogate
 from course_lib.problems.supervised import Supervised
 
 Minimiser = Callable[[Any, np.ndarray, np.ndarray, float], np.ndarray]  # shares, w, total, τ -> ŵ

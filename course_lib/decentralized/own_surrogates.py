@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 
-from course_lib.decentralized.inner_solver import minimise, soft_threshold
+from course_lib.decentralized._training.inner_solver import minimise, soft_threshold
 from course_lib.decentralized.surrogates import block_slices
 from course_lib.problems.supervised import Shares
 

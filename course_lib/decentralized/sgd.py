@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from course_lib.arguments import non_negative, whole_number
 from course_lib.comm import Network, compute
-from course_lib.decentralized.history import Diverged, Training
+from course_lib.decentralized._training.history import Diverged, Training
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.protocols import Problem
 from course_lib.decentralized.rounds import Meter

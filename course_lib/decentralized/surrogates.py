@@ -8,7 +8,7 @@ minimiser depends on ∇g_i and π_i only through their sum `total`, the agent's
 
 import numpy as np
 
-from course_lib.decentralized.inner_solver import minimise, soft_threshold
+from course_lib.decentralized._training.inner_solver import minimise, soft_threshold
 from course_lib.problems.losses import SQUARED
 from course_lib.problems.supervised import Shares
 

@@ -11,10 +11,10 @@ from course_lib import topology
 from course_lib.arguments import fraction, whole_number
 from course_lib.comm import Cluster, measure
 from course_lib.decentralized import matcha, mixing
-from course_lib.decentralized.history import Training
+from course_lib.decentralized._training.history import Training
+from course_lib.decentralized._training.timing_records import TWO_HOSTS, Calibration, TimedRun, load, save
 from course_lib.decentralized.protocols import Problem
 from course_lib.decentralized.sgd import combine, train_sgd
-from course_lib.decentralized.timing_records import TWO_HOSTS, Calibration, TimedRun, load, save
 
 __all__ = ["TWO_HOSTS", "Calibration", "TimedRun", "calibrate", "load", "race", "save", "train"]
 

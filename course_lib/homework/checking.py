@@ -18,7 +18,7 @@ from course_lib.tasks.answers import blank_reached, explain, missing_return, unt
 from course_lib.tasks.feedback import BLANK, Wrong, with_hint
 from course_lib.tasks.limits import Stopped, limited
 from course_lib.tasks.printing import Printed
-from course_lib.viz.deadlock import wait_graph
+from course_lib.viz.comm.deadlock import wait_graph
 from course_lib.viz.figure import Picture
 
 Drawing = Callable[[], Picture]

@@ -90,7 +90,7 @@ def mpi_name(banner: str) -> tuple[str, str]:
 def same_mpi() -> str:
     import mpi4py
 
-    from course_lib.comm.real.environment import find_mpiexec, mpi_environment
+    from course_lib.comm._real.environment import find_mpiexec, mpi_environment
 
     mpi4py.rc.initialize = False
     try:
@@ -109,7 +109,7 @@ def same_mpi() -> str:
 
 
 def two_ranks() -> str:
-    from course_lib.comm.real.environment import find_mpiexec, mpi_environment
+    from course_lib.comm._real.environment import find_mpiexec, mpi_environment
 
     code = "from mpi4py import MPI; print(f'<{MPI.COMM_WORLD.allreduce(1)}>')"
     output = _output([find_mpiexec(), "-n", "2", sys.executable, "-c", code], mpi_environment())

@@ -134,7 +134,7 @@ def read_svmlight(path: str | Path) -> tuple[sparse.csr_array, np.ndarray]:
 
     Features are numbered from 1, unless the file has a feature 0. The file may be compressed (.gz, .bz2).
     """
-    from course_lib.problems.svmlight import read
+    from course_lib.problems._readers.svmlight import read
 
     return read(Path(path).expanduser())
 

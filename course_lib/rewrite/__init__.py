@@ -7,7 +7,7 @@ whose successor is PyTensor.
 
 # ruff: noqa: I001
 from course_lib.rewrite import merge, rewrites
-from course_lib.rewrite.checker import check_rewrite, random_graph
+from course_lib.rewrite._support.checker import check_rewrite, random_graph
 from course_lib.rewrite.compiler import Function, function
 from course_lib.rewrite.function_graph import FunctionGraph, Rejected
 from course_lib.rewrite.gradient import grad

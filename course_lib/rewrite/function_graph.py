@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from course_lib.rewrite._support.noticing import spread
 from course_lib.rewrite.graph import Variable, clone, toposort
-from course_lib.rewrite.noticing import spread
 
 
 class Rejected(ValueError):

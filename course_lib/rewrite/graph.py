@@ -115,7 +115,7 @@ class Variable:
         return divmod(as_variable(other), self)
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: object, **options: object) -> Any:
-        from course_lib.rewrite.numpy_calls import call  # which is built on this file
+        from course_lib.rewrite._support.numpy_calls import call  # which is built on this file
 
         return call(function, method, arguments, options)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from course_lib.comm import Deadlock, Network, Run, simulate
 from course_lib.tasks.feedback import Wrong, task
-from course_lib.viz.deadlock import wait_graph
+from course_lib.viz.comm.deadlock import wait_graph
 from course_lib.viz.figure import Picture
 from course_lib.viz.timeline import timeline
 

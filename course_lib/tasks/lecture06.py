@@ -7,7 +7,7 @@ import numpy as np
 
 from course_lib.cyclades.graphs import conflict_graph, max_degree
 from course_lib.tasks.feedback import Wrong, array, task
-from course_lib.viz.conflicts import both_graphs, parse
+from course_lib.viz.cyclades.conflicts import both_graphs, parse
 from course_lib.viz.figure import Picture
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from course_lib import topology
 from course_lib.tasks.feedback import Wrong, array, number, task
+from course_lib.viz.decentralized.gossip import patterns
 from course_lib.viz.figure import Picture
-from course_lib.viz.gossip import patterns
 
 
 @task

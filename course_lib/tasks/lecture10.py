@@ -9,7 +9,7 @@ import numpy as np
 
 from course_lib.tasks.feedback import Wrong, array, attempted, task
 from course_lib.topology.colouring import steps
-from course_lib.viz.colouring import coloured, read_links
+from course_lib.viz.decentralized.colouring import coloured, read_links
 from course_lib.viz.figure import Picture
 
 

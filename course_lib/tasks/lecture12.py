@@ -8,7 +8,7 @@ import numpy as np
 from course_lib import topology
 from course_lib.tasks.feedback import Wrong, array, number, task
 from course_lib.viz.figure import Picture
-from course_lib.viz.tracking import following
+from course_lib.viz.next.tracking import following
 
 
 @task

@@ -17,7 +17,7 @@ from typing import TypeVar
 
 import psutil
 
-from course_lib.comm.simulator.state import current_rank
+from course_lib.comm._simulator.state import current_rank
 from course_lib.tasks.answers import theirs, where
 
 T = TypeVar("T")

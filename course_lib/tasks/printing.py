@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
-from course_lib.comm.simulator.state import current_rank
+from course_lib.comm._simulator.state import current_rank
 
 _FIRST, _LAST, _WIDTH = 10, 20, 200  # the lines that are kept, and the characters of each
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -11,8 +11,8 @@ from matplotlib.path import Path
 
 from course_lib.arguments import whole_number
 from course_lib.rewrite import Step, Variable, toposort
+from course_lib.viz._toolkit.layers import Layout, layered
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish
-from course_lib.viz.layers import Layout, layered
 
 MOST_NODES, MOST_ROWS = 80, 32  # of a larger graph, only the part nearest the outputs is drawn
 LETTER, LINE, ARROW = 0.078, 0.16, 0.24  # inches at full size

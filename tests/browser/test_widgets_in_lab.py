@@ -130,7 +130,8 @@ def test_every_control_changes_its_picture(page, lab, path):
 
 
 DRAW = """
-from course_lib.viz import figure, widgets as w
+from course_lib.viz import figure
+from course_lib.viz._toolkit import widgets as w
 
 def draw(n=1, dead=None, **others):
     return figure.finish(figure.canvas(size=(5, 1)), f"{1 / n} {others}", "A title alone.")

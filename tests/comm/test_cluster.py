@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from course_lib.comm import MPI, compute
+from course_lib.comm._real.cluster import Cluster
 from course_lib.comm.errors import RankError
-from course_lib.comm.real.cluster import Cluster
 
 pytestmark = [pytest.mark.mpi, pytest.mark.slow]
 

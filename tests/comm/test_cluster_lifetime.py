@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from course_lib.comm._real.cluster import Cluster
+from course_lib.comm._real.environment import find_mpiexec, local_environment, mpi_environment
+from course_lib.comm._real.launch import Processes
 from course_lib.comm.errors import MPIUnavailable
-from course_lib.comm.real.cluster import Cluster
-from course_lib.comm.real.environment import find_mpiexec, local_environment, mpi_environment
-from course_lib.comm.real.launch import Processes
 
 
 def real_mpi(test):

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from course_lib import cli
-from course_lib.bench import namespaces
 from course_lib.comm import Cluster, MPIUnavailable, Network, measure
-from course_lib.comm.real.cores import reserved
+from course_lib.comm._real.cores import reserved
+from course_staff.bench import namespaces
 
 SCRIPT = Path(__file__).parents[2] / "notebooks/measurements/measure_cluster.py"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can pin, or make namespaces")
@@ -39,7 +39,7 @@ def test_a_pingpong_between_any_pair():
 
 
 def test_slurms_script_makes_one_mpi_job_and_reports_its_end(tmp_path, monkeypatch, home):
-    from course_lib.comm.real.launcher import configured
+    from course_lib.comm._real.launcher import configured
 
     folder, mpiexec = tmp_path / "a {folder}", tmp_path / "mpi exec"
     folder.mkdir()

@@ -11,7 +11,8 @@ from scipy.optimize import lsq_linear
 from scipy.stats import linregress
 
 from course_lib.comm import Cluster, Network, collectives, measure
-from course_lib.comm.measure import placement, programs
+from course_lib.comm.measure import _placement as placement
+from course_lib.comm.measure import programs
 
 SIZES = 2 ** np.arange(23)
 LINE = Network(2e-6, 1e-9)

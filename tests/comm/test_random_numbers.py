@@ -18,7 +18,7 @@ from scipy.stats import norm
 from sklearn.utils import shuffle
 
 from course_lib.comm import Cluster, compute, simulate, simulate_script
-from course_lib.comm.real.environment import find_mpiexec, local_environment
+from course_lib.comm._real.environment import find_mpiexec, local_environment
 
 frozen = norm(3, 2)
 DRAWS = {

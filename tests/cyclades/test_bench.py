@@ -1,5 +1,5 @@
 from course_lib import cyclades
-from course_lib.bench.cyclades import ratings, scipy_schedule
+from course_staff.bench.cyclades import ratings, scipy_schedule
 
 
 def test_the_scipy_baseline_makes_the_same_schedule():

@@ -4,9 +4,9 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from course_lib import topology
-from course_lib.bench import disropt_peer
 from course_lib.decentralized import Diverged, baselines
 from course_lib.problems import NeuralRegression, datasets
+from course_staff.bench import disropt_peer
 
 METHODS = [baselines.descent, baselines.tracking, baselines.alone]
 RING, ONE_WAY = nx.cycle_graph(4), (np.eye(4) + np.roll(np.eye(4), 1, axis=0)) / 2

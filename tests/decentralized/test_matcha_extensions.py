@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from course_lib import topology
-from course_lib.bench.matcha import cvxpy_lambda2, fastest_averaging_rho
 from course_lib.decentralized import matcha
+from course_staff.bench.matcha import cvxpy_lambda2, fastest_averaging_rho
 
 GRAPHS = {
     "pair": nx.path_graph(2),

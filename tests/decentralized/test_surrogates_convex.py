@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from course_lib.decentralized import inner_solver
+from course_lib.decentralized._training import inner_solver
 from course_lib.decentralized.own_surrogates import Quadratic, own_minimiser
 from course_lib.decentralized.surrogates import full_linearisation, partial_linearisation
 from course_lib.problems import Classification, NeuralRegression, network

@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from course_lib.homework import Homework, Question, load
-from course_lib.homework.authoring import SOLUTIONS, exercise
-from course_lib.homework.grading import batch, notebook, reports
-from course_lib.homework.grading.results import Marked, Score
+from course_lib.homework._marking import notebook
+from course_lib.homework._marking.results import Marked, Score
+from course_staff.grading import batch, reports
+from course_staff.release.authoring import SOLUTIONS, exercise
 
 HOMEWORK = Homework("hw9", "A trial", 1, (Question("q1", "Code", "f", print, [1]), Question("q2", "Prose")))
 

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from course_lib.comm import collectives
 from course_lib.homework import Homework, Question, mark, once_answered
-from course_lib.homework.authoring import exercise
 from course_lib.homework.communication import trial
+from course_staff.release.authoring import exercise
 
 CASES = [{"p": p} for p in (2, 4, 8, 16)]
 

@@ -12,13 +12,13 @@ import nbformat
 import pytest
 
 from course_lib.homework import load
-from course_lib.homework.authoring import PLACEHOLDER, SOLUTIONS, exercise
-from course_lib.homework.grading.feedback import write_feedback
-from course_lib.homework.grading.notebook import STOPPED, mark_notebook, stop_all
-from course_lib.homework.grading.preparing import prepare
-from course_lib.homework.grading.reading import read_cells, written_answers
-from course_lib.homework.grading.results import Row
-from course_lib.homework.self_check import check_notebook
+from course_lib.homework._marking.notebook import STOPPED, mark_notebook, stop_all
+from course_lib.homework._marking.preparing import prepare
+from course_lib.homework._marking.reading import read_cells, written_answers
+from course_lib.homework._marking.results import Row
+from course_lib.homework._marking.self_check import check_notebook
+from course_staff.grading.feedback import write_feedback
+from course_staff.release.authoring import PLACEHOLDER, SOLUTIONS, exercise
 
 HW1 = load("hw1")
 CASES = {question.name: list(question.cases[:3]) for question in HW1.questions if not question.written}

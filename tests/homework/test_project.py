@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from course_lib.comm import MPI, compute
-from course_lib.homework.authoring import SOLUTIONS
+from course_lib.homework._marking.reading import Cell, mentioned, read_cells
 from course_lib.homework.contest import TARGET, Venue, baseline_time, race
 from course_lib.homework.contest.baseline import baseline
 from course_lib.homework.contest.scoring import share
-from course_lib.homework.grading.reading import Cell, mentioned, read_cells
-from course_lib.homework.hidden import graded_cases, term_seed
 from course_lib.homework.sets.project import PRACTICE, project
+from course_staff.grading.hidden import graded_cases, term_seed
+from course_staff.release.authoring import SOLUTIONS
 
 NOTEBOOK = SOLUTIONS / "project_fastest_training.ipynb"
 RACE = project["q1"]

@@ -6,9 +6,9 @@ import pytest
 
 from course_lib import spreadsheet
 from course_lib.homework import Homework, Question
-from course_lib.homework.grading import canvas, reports
-from course_lib.homework.grading.results import Marked, Row, Score
-from course_lib.viz import grades
+from course_lib.homework._marking.results import Marked, Row, Score
+from course_staff.grading import canvas, reports
+from course_staff.grading import histogram as grades
 
 HW = Homework(
     "hw1", "Messages", 2, (Question("q1", "A ring shift", "shift", print), Question("q2", "Derive the cost"))

@@ -9,8 +9,9 @@ import pytest
 from scipy.sparse import csr_array
 
 from course_lib import homework
-from course_lib.homework.authoring import ANSWER_LABEL, SOLUTIONS, exercises
-from course_lib.homework.hidden import graded_cases, term_seed
+from course_lib.homework._marking.reading import ANSWER_LABEL
+from course_staff.grading.hidden import graded_cases, term_seed
+from course_staff.release.authoring import SOLUTIONS, exercises
 
 EXERCISES = SOLUTIONS.parent / "exercises"
 SETS = [homework.load(name) for name in homework.names()]

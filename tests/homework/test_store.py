@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from course_lib.homework.grading import store
-from course_lib.homework.grading.results import Marked, Score
+from course_lib.homework._marking.results import Marked, Score
+from course_staff.grading import store
 
 VERSION_1 = (Path(__file__).parent / "fixtures" / "stored_result_v1.json").read_text()
 MARKED = Marked(

@@ -2,8 +2,8 @@ import zipfile
 
 import pytest
 
-from course_lib.homework.grading import submissions
-from course_lib.homework.grading.submissions import collect
+from course_staff.grading import submissions
+from course_staff.grading.submissions import collect
 
 
 def make_zip(path, names, method=zipfile.ZIP_STORED):

@@ -10,8 +10,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from course_lib import homework
-from course_lib.launch import release as module
-from course_lib.launch.release import release
+from course_staff.release import edition as module
+from course_staff.release.edition import release
 
 CODE = """\
 total = 0
@@ -54,8 +54,8 @@ def root(tmp_path, monkeypatch):
     files = {
         "run": "#!/bin/sh\necho started\n",
         "LICENSE": "MIT",
-        "docs/install.md": "# Installing\n[a](grading.md) [b](../notebooks/02_two.ipynb)\n## Tests\npytest\n",
-        "docs/grading.md": "# Staff",
+        "docs/student/install.md": "# Installing\n[a](grading.md) [b](../notebooks/02_two.ipynb)\n## Tests\npytest\n",
+        "docs/instructor/grading.md": "# Staff",
         "course_lib/sums.py": "def f():\n    total = 0\n    return total\n",
         "course_lib/homework/sets/hw1.py": "",
         "tests/test_sums.py": "",
@@ -94,12 +94,12 @@ def test_only_the_allow_list_is_released(root, out):
     nbformat.write(new_notebook(cells=[ran]), root / LECTURE)
     assert "course_lib/scratch.py" in release(out, 1)
     assert set(contents(out)) == {
-        *(".course-files.json", ".gitignore", "LICENSE", "README.md", "run", "docs/install.md"),
+        *(".course-files.json", ".gitignore", "LICENSE", "README.md", "run", "docs/student/install.md"),
         *("course_lib/sums.py", "notebooks/00_tour.ipynb", LECTURE),
     }
     assert nbformat.read(out / LECTURE, 4).cells[0].outputs == []
     assert subprocess.check_output([out / "run"]) == b"started\n"
-    assert (out / "docs/install.md").read_text() == "# Installing\na b\n"
+    assert (out / "docs/student/install.md").read_text() == "# Installing\na b\n"
 
 
 def test_later_weeks_keep_work_and_earlier_ones_delete_nothing(root, out):
@@ -131,7 +131,7 @@ def test_a_student_can_pull_a_correction_over_unsaved_work(root, out):
     assert "Nothing has changed" in release(out, 2)
 
 
-@pytest.mark.parametrize("name", ["course_lib/sums.py", LECTURE, "docs/install.md"])
+@pytest.mark.parametrize("name", ["course_lib/sums.py", LECTURE, "docs/student/install.md"])
 @pytest.mark.parametrize(
     "pasted",
     [
@@ -160,7 +160,11 @@ def test_a_checkpoint_left_in_the_students_repository_stops_the_release(out):
 
 def test_the_project_arrives_with_lecture_16(root, out, monkeypatch):
     monkeypatch.setattr(homework, "load", homework.question.load)
-    for name in ("notebooks/16_capstone.ipynb", "course_lib/homework/sets/project.py", "docs/student.md"):
+    for name in (
+        "notebooks/16_capstone.ipynb",
+        "course_lib/homework/sets/project.py",
+        "docs/student/start.md",
+    ):
         write(root / name, "# Title")
     write(root / "solutions/project_race.ipynb", "### BEGIN SOLUTION\nprogram = 1\n### END SOLUTION")
     commit(root)
@@ -169,7 +173,7 @@ def test_the_project_arrives_with_lecture_16(root, out, monkeypatch):
     assert not shipped & contents(out).keys()
     release(out, 16)
     assert shipped <= contents(out).keys()
-    assert "[The student's page](docs/student.md)" in (out / "README.md").read_text()
+    assert "[The student's page](docs/student/start.md)" in (out / "README.md").read_text()
 
 
 def test_folders_near_the_solutions_are_refused(root, out):

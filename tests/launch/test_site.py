@@ -13,8 +13,8 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from course_lib import homework
-from course_lib.launch import release
-from course_lib.launch.site import build, lectures, pages, publishing, slides
+from course_staff.release import edition as release
+from course_staff.site import build, lectures, pages, publishing, slides
 
 ROOT = Path(__file__).parents[2]
 SECRET = "return sum(marmalade * weight for marmalade, weight in zip(values, weights, strict=True))"
@@ -56,8 +56,8 @@ def page(path):
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("site") / "full"
     files = {
-        "docs/simulator.md": "# Simulator\n\n## Clock\n\nSee [staff](grading.md) and lecture 00.\n",
-        "docs/grading.md": "# Grading\n\nporcupine",
+        "docs/reference/simulator.md": "# Simulator\n\n## Clock\n\nSee [staff](grading.md) and lecture 00.\n",
+        "docs/instructor/grading.md": "# Grading\n\nporcupine",
         "course_lib/comm/__init__.py": "from course_lib.comm.sums import simulate\n",
         "course_lib/comm/sums.py": LIBRARY,
         "course_lib/homework/sets/hw1.py": 'def reference():\n    """porcupine"""\n',
@@ -69,7 +69,10 @@ def root(tmp_path_factory):
     save(root / "solutions/hw1_sums.ipynb", text("# Homework 1"), new_code_cell(answer))
     save(
         root / "notebooks/00_tour.ipynb",
-        text("# Tour\n\nOn $t + uB$: [clock](../docs/simulator.md#clock), lecture 01, homework 1.", "slide"),
+        text(
+            "# Tour\n\nOn $t + uB$: [clock](../docs/reference/simulator.md#clock), lecture 01, homework 1.",
+            "slide",
+        ),
         text("<details><summary>Show the answer</summary>\n\nA staircase.\n\n</details>", "fragment"),
         new_code_cell("print(6 * 7_000)"),
         new_code_cell(WIDGET),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from course_lib import rewrite as rw
-from course_lib.bench.rewrite import pytensor_in_python, to_pytensor
+from course_staff.bench.rewrite import pytensor_in_python, to_pytensor
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ import scipy.special
 from numpy.testing.overrides import get_overridable_numpy_array_functions
 
 from course_lib import rewrite as rw
-from course_lib.rewrite.numpy_calls import BUILT, INSTEAD
+from course_lib.rewrite._support.numpy_calls import BUILT, INSTEAD
 
 s, x, y, M = INPUTS = [rw.scalar("s"), rw.vector("x"), rw.vector("y"), rw.matrix("M")]
 VALUES = [np.float64(1.3), np.array([0.7, 2.3, -1.6]), np.array([1.9, 0.43, 0.9])]

@@ -7,7 +7,7 @@ import pytest
 
 from course_lib.comm import Network, collectives, measure
 from course_lib.tasks import lecture05
-from course_lib.viz import measurements as plot
+from course_lib.viz.comm import measurements as plot
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from course_lib.comm import Network, collectives
-from course_lib.viz.allreduce import fastest_map
-from course_lib.viz.blocks import blocks, follow
+from course_lib.viz.comm.allreduce import fastest_map
+from course_lib.viz.comm.blocks import blocks, follow
 
 
 def promised(kind, rank, p):

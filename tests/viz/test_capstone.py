@@ -6,8 +6,15 @@ import pytest
 
 from course_lib.decentralized.timetables import Turn
 from course_lib.decentralized.timing import TimedRun
-from course_lib.viz.capstone import Result, bit_rate, finish_line, on_a_line, slow_links, winners
-from course_lib.viz.timed_training import against_the_model, step_parts
+from course_lib.viz.decentralized.capstone import (
+    Result,
+    bit_rate,
+    finish_line,
+    on_a_line,
+    slow_links,
+    winners,
+)
+from course_lib.viz.decentralized.timed_training import against_the_model, step_parts
 
 NEVER = np.inf
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from course_lib.viz.claims import Evidence, Verdicts, race, seed_spread, trend
+from course_lib.viz.decentralized.claims import Evidence, Verdicts, race, seed_spread, trend
 
 STEPS = np.arange(4)
 FAST, SLOW = np.array([[8.0, 1, 1, 1]]), np.array([[8.0, 4, 1, 1]])

@@ -1,7 +1,7 @@
 import pytest
 
 from course_lib.topology.colouring import steps
-from course_lib.viz.colouring import read_links, step_by_step
+from course_lib.viz.decentralized.colouring import read_links, step_by_step
 
 
 @pytest.mark.parametrize("text", [" 3-1, 0 – 1  9-2", "[(3, 1), (0, 1), (9, 2)]", "3 -> 1; 0 -> 1; 9 -> 2"])

@@ -1,6 +1,6 @@
 import pytest
 
-from course_lib.viz.conflicts import parse
+from course_lib.viz.cyclades.conflicts import parse
 
 
 @pytest.mark.parametrize("text", ["ab bc cd", "ab, bc, cd", "ab,bc,cd", " ab  bc cd "])

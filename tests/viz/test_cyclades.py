@@ -4,7 +4,7 @@ from matplotlib.colors import to_hex
 
 from course_lib import cyclades, viz
 from course_lib.problems import sky
-from course_lib.viz.cyclades import sky_batch
+from course_lib.viz.cyclades.sky import sky_batch
 
 # A chain of three overlapping patches, and one on its own.
 FIELD = sky.Sky(np.zeros((40, 60)), np.array([(10, 10), (10, 14), (10, 18), (30, 50)]), patch=5)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from course_lib.viz import data_parallel
+from course_lib.viz.decentralized import data_parallel
 
 
 def test_the_gallery_counts_mistakes_and_copes_with_none():

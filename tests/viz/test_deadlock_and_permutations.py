@@ -3,8 +3,8 @@
 import pytest
 
 from course_lib.comm import Deadlock, simulate
-from course_lib.viz.deadlock import wait_graph
-from course_lib.viz.permutations import benes_network, hypercube, permutation
+from course_lib.viz.comm.deadlock import wait_graph
+from course_lib.viz.comm.permutations import benes_network, hypercube, permutation
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from itertools import combinations
 import pytest
 
 from course_lib import rewrite as rw
+from course_lib.viz._toolkit.layers import layered
 from course_lib.viz.expressions import draw_graph, draw_step
-from course_lib.viz.gradients import backward_sweep, forward_sweep
-from course_lib.viz.layers import layered
+from course_lib.viz.rewrite.gradients import backward_sweep, forward_sweep
 
 
 def texts(picture):

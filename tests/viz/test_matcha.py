@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 
 from course_lib import topology
 from course_lib.decentralized import matcha
-from course_lib.viz.matcha import (
+from course_lib.viz.decentralized.matcha import (
     critical_links,
     plan_map,
     rho_curve,
@@ -14,7 +14,7 @@ from course_lib.viz.matcha import (
     trade_off,
     worst_and_rest,
 )
-from course_lib.viz.topology import matching_map
+from course_lib.viz.decentralized.topology import matching_map
 
 GRAPH = topology.backbone("Abilene")
 

@@ -1,7 +1,7 @@
 from course_lib import rewrite as rw
 from course_lib.rewrite.inplace import InPlace
 from course_lib.rewrite.optimiser import Pass
-from course_lib.viz import rewriting
+from course_lib.viz.rewrite import rewriting
 
 
 def test_outcomes_mark_an_unmerged_copy_that_reads_the_same():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from course_lib import cyclades
-from course_lib.viz import batch_sizes, schedules
+from course_lib.viz.cyclades import batch_sizes, schedules
 
 
 def sweep(access):

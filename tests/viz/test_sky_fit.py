@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from course_lib.problems import sky_fit
-from course_lib.viz.sky_fit import image_model_residual, recovery
+from course_lib.viz.cyclades.sky_fit import image_model_residual, recovery
 
 
 @pytest.mark.parametrize(("centre", "side", "shown"), [(None, 9, 60), ((0, 59), 20, 20), ((30, 30), 500, 60)])

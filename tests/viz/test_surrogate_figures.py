@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 
 from course_lib.decentralized import History, baselines
 from course_lib.problems import NeuralRegression, datasets, diabetes
-from course_lib.viz.surrogates import arrivals, pruned, scoreboard, tangents
+from course_lib.viz.next.surrogates import arrivals, pruned, scoreboard, tangents
 
 
 def test_tangents_reports_the_minimum_of_the_linearised_network():

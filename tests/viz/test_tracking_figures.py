@@ -1,6 +1,6 @@
 import numpy as np
 
-from course_lib.viz import tracking
+from course_lib.viz.next import tracking
 
 GRID = np.linspace(-2, 2, 41)
 

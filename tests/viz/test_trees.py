@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from course_lib.comm import collectives, simulate
-from course_lib.viz import trees
+from course_lib.viz.comm import trees
 
 
 def run(algorithm, p):

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from course_lib.arguments import non_negative, whole_number
-from course_lib.comm.measure import placement, programs
+from course_lib.comm._real.cluster import Cluster
+from course_lib.comm._simulator.running import simulate
+from course_lib.comm.measure import _placement as placement
+from course_lib.comm.measure import programs
 from course_lib.comm.measure.record import Machine, Measurement, checked_sizes
 from course_lib.comm.network import Network
-from course_lib.comm.real.cluster import Cluster
-from course_lib.comm.simulator.running import simulate
 
 _BATCH = 3e-4  # seconds that one repeat of one size should last: many clock ticks, but less than a time slice
 _TIMEOUT = 60  # seconds for one pass over the sizes, after which the ranks are taken to hang

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.comm.standin import MPI, compute
+from course_lib.comm._shipping.standin import MPI, compute
 
 BUILT_IN = ("Allgather", "Allreduce", "Alltoall", "Barrier", "Bcast", "Gather", "Reduce", "Scan", "Scatter")
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from course_lib.arguments import whole_number
 from course_lib.comm import Limits, Network, RankError, Run, RunError, compute, simulate
-from course_lib.comm.simulator.state import current_rank
+from course_lib.comm._simulator.state import current_rank
 from course_lib.homework.checking import Forbidden
 from course_lib.homework.contest.baseline import baseline
 from course_lib.homework.contest.rules import inspect_program

@@ -15,8 +15,8 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from course_lib.comm import MPI, compute
-from course_lib.comm.pickling import Pickler
-from course_lib.comm.shipping import pack
+from course_lib.comm._shipping.copies import pack
+from course_lib.comm._shipping.pickling import Pickler
 from course_lib.homework.checking import Forbidden
 
 ALLOWED = (
@@ -25,7 +25,15 @@ ALLOWED = (
     "time", "course_lib.topology", "course_lib.decentralized", "course_lib.homework.contest.baseline",
 )  # fmt: skip
 # What copying a function or a class brings with it.
-_CARRIERS = ("builtins", "cloudpickle", "copyreg", "types", "abc", "thread", "course_lib.comm.pickling")
+_CARRIERS = (
+    "builtins",
+    "cloudpickle",
+    "copyreg",
+    "types",
+    "abc",
+    "thread",
+    "course_lib.comm._shipping.pickling",
+)
 _INSIDE = "looks inside the simulator or the referee"
 _PRIVATE = "starts with an underscore, so it is private. If it is your own, rename it"
 _FILES = "uses a file, which all ranks would share"

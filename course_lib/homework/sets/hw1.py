@@ -15,7 +15,7 @@ from course_lib.homework.communication import Trial, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
 from course_lib.tasks.answers import plain
-from course_lib.viz.deadlock import wait_graph
+from course_lib.viz.comm.deadlock import wait_graph
 
 DOUBLE = 8  # bytes
 _PICKLES = "Lower-case calls add the bytes of a pickle."

@@ -9,8 +9,8 @@ import networkx as nx
 import numpy as np
 
 from course_lib.decentralized import train_next
+from course_lib.decentralized._training.surrogate_check import check_surrogate
 from course_lib.decentralized.own_surrogates import Quadratic, Share, SurrogateError
-from course_lib.decentralized.surrogate_check import check_surrogate
 from course_lib.homework.checking import Drawing, PartMarks, finite_array, forbidding
 from course_lib.homework.communication import expect, run_strictly
 from course_lib.homework.question import Homework, Question

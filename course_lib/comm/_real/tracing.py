@@ -1,0 +1,190 @@
+"""A real communicator that notes its calls, for `Cluster.run(record=True)`. Only ranks import this file.
+
+It sees what the program calls, not the messages that MPI sends inside a collective. Persistent requests,
+nonblocking matched probes and one-sided calls work, but are not recorded.
+"""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from time import perf_counter, sleep
+from typing import Any
+
+from mpi4py import MPI
+
+from course_lib.comm._real.engine import replaced
+from course_lib.comm._real.timeline import Received, Sent
+from course_lib.comm._shipping import standin
+from course_lib.comm.record import Activity
+
+_Request = MPI.Request
+_posted = itertools.count()
+
+
+class _Tracer:
+    """One rank's notes on one communicator. `members` are its ranks, numbered as in the program's own."""
+
+    def __init__(self, events: list[Any], members: tuple[int, ...], rank: int, context: tuple) -> None:
+        self.events, self.members, self.me, self.context = events, members, members[rank], context
+        self.children: Counter[tuple[int, ...]] = Counter()
+
+    def sent(self, dest: int, tag: int, start: float) -> None:
+        if dest != MPI.PROC_NULL:
+            self.events.append(Sent((self.context, self.me, self.members[dest], int(tag)), start))
+
+    def received(self, status: Any, posted: int) -> None:
+        if status.source >= 0 and not status.Is_cancelled():
+            channel = (self.context, self.members[status.source], self.me, status.tag)
+            self.events.append(Received(channel, posted, status.Get_count(MPI.BYTE), perf_counter()))
+
+    def spent(self, name: str, start: float) -> None:
+        self.events.append(Activity(self.me, name, start, perf_counter()))
+
+
+def _argument(args: tuple, kwargs: dict, position: int, name: str, default: Any = None) -> Any:
+    return args[position] if len(args) > position else kwargs.get(name, default)
+
+
+def _with_status(args: tuple, kwargs: dict, position: int, name: str, new: Any) -> tuple[tuple, dict, Any]:
+    """The same arguments, with `new` as the status if the caller did not ask for one."""
+    given = _argument(args, kwargs, position, name)
+    if given is not None:
+        return args, kwargs, given
+    return args[:position], {**kwargs, name: new}, new
+
+
+def _transfer(call: Callable, tag_name: str | None = None, status_at: int | None = None) -> Callable:
+    """A call that sends (if it has a tag to send with), receives (if it has a status), or does both."""
+
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if status_at is not None:
+            args, kwargs, status = _with_status(args, kwargs, status_at, "status", MPI.Status())
+        start = perf_counter()
+        result = call(self, *args, **kwargs)
+        if tag_name:
+            dest, tag = _argument(args, kwargs, 1, "dest"), _argument(args, kwargs, 2, tag_name, 0)
+            self.tracer.sent(dest, tag, start)
+        if status_at is not None:
+            self.tracer.received(status, next(_posted))
+        return Request(result) if type(result) is _Request else result
+
+    return method
+
+
+def _later_receive(call: Callable) -> Callable:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        request, posted = Request(call(self, *args, **kwargs)), next(_posted)
+        request.on_done = lambda status: self.tracer.received(status, posted)
+        return request
+
+    return method
+
+
+def _collective(call: Callable, name: str) -> Callable:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        start = perf_counter()
+        result = call(self, *args, **kwargs)
+        if type(result) is _Request:
+            result = Request(result)
+            result.on_done = lambda status: self.tracer.spent(name, start)
+        else:
+            self.tracer.spent(name, start)
+        return result
+
+    return method
+
+
+def _constructor(call: Callable) -> Callable:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        comm, parent = call(self, *args, **kwargs), self.tracer
+        if not comm:
+            return comm
+        members = tuple(parent.members[rank] for rank in comm.group.Translate_ranks(None, self.group))
+        parent.children[members] += 1  # all its members count alike, so they agree on a name without talking
+        child: Any = (Cartcomm if isinstance(comm, MPI.Cartcomm) else Intracomm)(comm)
+        context = (parent.context, hash(members), parent.children[members])
+        child.tracer = _Tracer(parent.events, members, comm.rank, context)
+        return child
+
+    return method
+
+
+def _completion(name: str) -> Any:
+    """Wait, Test, or one of their -any, -all and -some forms: tell each request that it completes."""
+    call, alone, many = getattr(_Request, name), len(name) == 4, name.endswith(("all", "some"))
+
+    def method(first: Any, *args: Any, **kwargs: Any) -> Any:
+        requests = [first] if alone else list(first)
+        active = [bool(request) for request in requests]
+        keyword, new = ("statuses", []) if many else ("status", MPI.Status())
+        args, kwargs, status = _with_status(args, kwargs, 0, keyword, new)
+        result = call(first, *args, **kwargs)
+        if name.endswith("some"):
+            statuses = dict(zip((result if name[0].isupper() else result[0]) or [], status))
+        else:
+            statuses = dict(enumerate(status if many else [status] * len(requests)))
+        for index, request in enumerate(requests):
+            if active[index] and not request and getattr(request, "on_done", None):
+                request.on_done(statuses[index])
+        return result
+
+    return method if alone else staticmethod(lambda requests, *args, **kw: method(requests, *args, **kw))
+
+
+class Request(MPI.Request):
+    on_done: Callable[[Any], None] | None = None
+
+
+class Intracomm(MPI.Intracomm):
+    tracer: _Tracer
+
+
+class Cartcomm(MPI.Cartcomm):
+    tracer: _Tracer
+
+
+_COLLECTIVES = """Barrier Bcast Scatter Scatterv Gather Gatherv Allgather Allgatherv Alltoall
+    Alltoallv Alltoallw Reduce Allreduce Reduce_scatter Reduce_scatter_block Scan Exscan
+    Neighbor_allgather Neighbor_alltoall"""
+
+
+def _instrument(kind: type) -> None:
+    def wrap(names: str, wrapper: Callable, *how: Any) -> None:
+        for name in names.split():
+            for spelling in (name, name.lower()):  # the buffer form and the pickled form
+                if hasattr(kind, spelling):
+                    named = (spelling,) if wrapper is _collective else how
+                    setattr(kind, spelling, wrapper(getattr(kind, spelling), *named))
+
+    wrap("Send Ssend Bsend Rsend Isend Issend Ibsend Irsend", _transfer, "tag")
+    wrap("Recv", _transfer, None, 3)
+    wrap("Mprobe", _transfer, None, 2)
+    wrap("Sendrecv", _transfer, "sendtag", 6)
+    wrap("Sendrecv_replace", _transfer, "sendtag", 5)
+    wrap("Irecv", _later_receive)
+    wrap("Dup Clone Split Split_type Create Create_group Create_cart Sub", _constructor)
+    wrap(_COLLECTIVES, _collective)
+    for name in _COLLECTIVES.lower().split():
+        wrap(f"I{name}", _collective)
+
+
+_instrument(Intracomm)
+_instrument(Cartcomm)
+for _verb, _form in itertools.product(("Wait", "Test", "wait", "test"), ("", "any", "all", "some")):
+    setattr(Request, _verb + _form, _completion(_verb + _form))
+
+
+@contextlib.contextmanager
+def traced(comm: Any, events: list[Any]) -> Iterator[Intracomm]:
+    """`comm`, adding to `events` what is done with it, with its requests and with `compute`."""
+    world = Intracomm(comm)
+    world.tracer = _Tracer(events, tuple(range(comm.size)), comm.rank, ())
+
+    def compute(seconds: float) -> None:
+        start = perf_counter()
+        sleep(seconds)
+        world.tracer.spent("compute", start)
+
+    with replaced(MPI, "Request", Request), replaced(standin, "on_compute", compute):
+        yield world

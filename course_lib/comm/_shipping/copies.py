@@ -1,0 +1,120 @@
+"""Copying a program to its ranks, so that each has its own globals as a real process does."""
+
+import contextlib
+import inspect
+import io
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cloudpickle
+
+from course_lib.comm._shipping.pickling import ProgramPickler, dumps
+
+
+def pack(program: Callable[..., Any], args: Any) -> bytes:
+    """`program` and `args` as bytes, with the functions, classes and globals that the program uses."""
+    if not callable(program):
+        raise TypeError(f"program must be a function of comm, not {program!r}: pass it without calling it.")
+    if not isinstance(args, tuple | list):
+        raise TypeError("args must be a tuple: write args=(x,) for one argument.")
+    with contextlib.suppress(ValueError):  # some built-in functions have no signature
+        try:
+            inspect.signature(program).bind(None, *args)
+        except TypeError as error:
+            raise TypeError(f"The program is called as program(comm, *args), which fails: {error}.") from None
+    try:
+        with _by_value(getattr(program, "func", program)):
+            return dumps((program, tuple(args)), ProgramPickler)
+    except Exception as error:
+        raise TypeError(
+            f"The program, a global that it uses or an argument cannot be copied to the ranks ({error}): "
+            "create that object inside the program."
+        ) from None
+
+
+@contextlib.contextmanager
+def _by_value(program: Any) -> Iterator[None]:
+    """Treat the student's own file like a notebook cell: copy from it, do not import it."""
+    name = getattr(program, "__module__", None) or ""
+    module = sys.modules.get(name)
+    file = getattr(module, "__file__", None) or ""
+    installed = name.startswith("course_lib.") or "-packages" in file or not file
+    if (
+        module is None
+        or installed
+        or module.__name__ != name
+        or name in cloudpickle.list_registry_pickle_by_value()
+    ):
+        yield
+        return
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
+
+
+class Copy:
+    """One simulated rank's copy of a program, and the pickling of the objects that the rank sends.
+
+    Within one process, cloudpickle hands back the original of a class that it copied by value. Ranks would
+    then share its attributes and its methods' globals. So each copy gets a twin of every such class, and an
+    object that is sent arrives as an instance of the receiver's twin.
+    """
+
+    def __init__(self, originals: list[type]) -> None:
+        self.originals = originals  # shared by all copies; a message names a class by its place in this list
+        self.twins: list[type] = []
+
+    def load_program(self, packed: bytes) -> Any:
+        return _ProgramLoader(packed, self).load()
+
+    def dumps(self, value: Any) -> bytes:
+        if not self.twins:
+            with contextlib.suppress(pickle.PicklingError, AttributeError):
+                return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)  # as mpi4py does, so the sizes agree
+        file = io.BytesIO()
+        pickler = cloudpickle.Pickler(file)
+        places = {id(twin): place for place, twin in enumerate(self.twins)}
+        pickler.persistent_id = lambda obj: places.get(id(obj))
+        pickler.dump(value)
+        return file.getvalue()
+
+    def loads(self, data: bytes, classes: list[type] | None = None) -> Any:
+        if not self.twins:
+            return pickle.loads(data)
+        return _MessageLoader(data, classes or self.twins).load()
+
+    def export(self, result: Any) -> Any:
+        """`result` in terms of the caller's own classes."""
+        return self.loads(self.dumps(result), self.originals) if self.twins else result
+
+
+class _MessageLoader(pickle.Unpickler):
+    def __init__(self, data: bytes, classes: list[type]) -> None:
+        super().__init__(io.BytesIO(data))
+        self.classes = classes
+
+    def persistent_load(self, place: int) -> type:
+        return self.classes[place]
+
+
+class _ProgramLoader(pickle.Unpickler):
+    def __init__(self, packed: bytes, copy: Copy) -> None:
+        super().__init__(io.BytesIO(packed))
+        self.copy = copy
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name not in ("_make_skeleton_class", "_make_skeleton_enum"):
+            return found
+
+        def make_twin(*args: Any) -> type:
+            if len(self.copy.originals) == len(self.copy.twins):
+                self.copy.originals.append(found(*args))
+            self.copy.twins.append(found(*args[:-2], None, args[-1]))  # None: forget which class this was
+            return self.copy.twins[-1]
+
+        return make_twin

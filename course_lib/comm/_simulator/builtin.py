@@ -1,0 +1,134 @@
+"""The messages behind the simulator's own collectives, for any number of ranks.
+
+A value is an array, a pickle or a list of them, and is never changed once it is sent, so one algorithm serves
+Gather, Gatherv and gather alike. The versions written to be studied are in `course_lib.comm.collectives`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from course_lib.comm._simulator.point_to_point import Channel
+from course_lib.comm._simulator.state import Rank, Receive
+
+Combine = Callable[[Any, Any], Any]
+
+
+@dataclass
+class Call:
+    """One collective call, shared by the ranks that make it."""
+
+    signature: str  # on which all must agree, such as "Bcast(root=0)"
+    caller: Rank  # the first to arrive
+    where: str
+    channel: Channel
+    entered: dict[Rank, Any] = field(default_factory=dict)  # with what each brought to a Split
+    children: dict[Any, Channel] = field(default_factory=dict)
+
+
+class Wire:
+    """One rank's end of a `Call`."""
+
+    def __init__(self, me: Rank, rank: int, call: Call) -> None:
+        self.me, self.call, self.channel = me, call, call.channel
+        self.rank, self.size = rank, len(call.channel.members)
+
+    def swap(self, value: Any, dest: int | None, source: int | None) -> Any:
+        """Send to `dest` and receive from `source` at once. Either may be None; both wrap round."""
+        me, engine, members = self.me, self.me.engine, self.channel.members
+        send = receive = None
+        if source is not None:
+            receive = engine.receive(me, Receive(members[source % self.size], self.channel, 0))
+        if dest is not None:
+            send = engine.send(me, members[dest % self.size], self.channel, 0, value, _nbytes(value), False)
+        for operation in (receive, send):
+            if operation is not None:
+                engine.wait(me, operation)
+        return receive.send.data if receive else None
+
+    def distances(self) -> list[int]:
+        """1, 2, 4, ..., below the number of ranks."""
+        return [1 << j for j in range((self.size - 1).bit_length())]
+
+
+def _nbytes(value: Any) -> int:
+    if type(value) is list:
+        return sum(map(_nbytes, value))
+    return len(value) if type(value) is bytes else value.nbytes
+
+
+def barrier(wire: Wire) -> None:
+    for d in wire.distances():
+        wire.swap(b"", wire.rank + d, wire.rank - d)
+
+
+def down(wire: Wire, value: Any, root: int, scatter: bool = False) -> Any:
+    """Broadcast down a binomial tree, or scatter a list down it."""
+    me = (wire.rank - root) % wire.size
+    if scatter and me == 0:
+        value = value[root:] + value[:root]
+    for d in reversed(wire.distances()):
+        if me % (2 * d) == d:
+            value = wire.swap(None, None, wire.rank - d)
+        elif me % (2 * d) == 0 and me + d < wire.size:
+            wire.swap(value[d : 2 * d] if scatter else value, wire.rank + d, None)
+    return value[0] if scatter else value
+
+
+def up(wire: Wire, value: Any, root: int, combine: Combine) -> Any:
+    """Combine up a binomial tree, in the order root, root + 1, .... Only the root gets a result."""
+    me = (wire.rank - root) % wire.size
+    for d in wire.distances():
+        if me & d:
+            return wire.swap(value, wire.rank - d, None)
+        if me + d < wire.size:
+            value = combine(value, wire.swap(None, None, wire.rank + d))
+    return value
+
+
+def gather(wire: Wire, value: Any, root: int) -> Any:
+    values = up(wire, [value], root, list.__add__)
+    return values and values[wire.size - root :] + values[: wire.size - root]
+
+
+def reduce(wire: Wire, value: Any, root: int, combine: Combine, commutes: bool) -> Any:
+    if commutes or root == 0:
+        return up(wire, value, root, combine)
+    total = up(wire, value, 0, combine)  # in rank order, and then on to the root
+    return wire.swap(total, root if wire.rank == 0 else None, 0 if wire.rank == root else None)
+
+
+def allgather(wire: Wire, value: Any) -> list[Any]:
+    """Bruck's algorithm: recursive doubling's cost, for any number of ranks."""
+    values = [value]
+    for d in wire.distances():
+        values = values + wire.swap(values[: wire.size - d], wire.rank - d, wire.rank + d)
+    return values[wire.size - wire.rank :] + values[: wire.size - wire.rank]
+
+
+def allreduce(wire: Wire, value: Any, combine: Combine) -> Any:
+    if wire.size & (wire.size - 1):
+        return down(wire, up(wire, value, 0, combine), 0)
+    for d in wire.distances():
+        theirs = wire.swap(value, wire.rank ^ d, wire.rank ^ d)
+        value = combine(theirs, value) if wire.rank & d else combine(value, theirs)
+    return value
+
+
+def alltoall(wire: Wire, values: list[Any]) -> list[Any]:
+    received = list(values)
+    for d in range(1, wire.size):
+        received[wire.rank - d] = wire.swap(values[(wire.rank + d) % wire.size], wire.rank + d, wire.rank - d)
+    return received
+
+
+def scan(wire: Wire, value: Any, combine: Combine) -> tuple[Any, Any]:
+    """The totals of the ranks up to this one: with it, and without it (None on rank 0)."""
+    before = None
+    for d in wire.distances():
+        dest, source = wire.rank + d, wire.rank - d
+        theirs = wire.swap(value, dest if dest < wire.size else None, source if source >= 0 else None)
+        if theirs is not None:
+            value = combine(theirs, value)
+            before = theirs if before is None else combine(theirs, before)
+    return value, before

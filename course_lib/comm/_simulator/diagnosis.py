@@ -1,0 +1,189 @@
+"""Saying in words why a run went wrong. Ranks are numbered as in the program's first communicator."""
+
+import linecache
+import sys
+from pathlib import Path
+from typing import Any
+
+from course_lib.comm._simulator.engine import Engine
+from course_lib.comm._simulator.state import ANY_TAG, NEVER, Rank, Receive, Send, current_rank
+from course_lib.comm.errors import Deadlock, RankError, is_students
+
+SHOWN = 8  # ranks or messages that are described one by one
+
+
+def where(rank: Rank) -> str:
+    """The line of the student's code at which `rank` stands, as a new line of text."""
+    frame = _frames(rank)[1]
+    return _line(frame.f_code, frame.f_lineno) if frame else ""
+
+
+def _frames(rank: Rank) -> tuple[str, Any]:
+    """The MPI call that `rank` is in, and the student's frame that made it."""
+    frame: Any = sys._getframe() if rank is current_rank() else rank.gr_frame
+    call = ""
+    while frame and not is_students(frame.f_code.co_filename):
+        path = Path(frame.f_code.co_filename)
+        if path.parent.name == "simulator" and path.name != "running.py":
+            call = frame.f_code.co_name
+        frame = frame.f_back
+    return call, frame
+
+
+def _line(code: Any, number: int) -> str:
+    if not is_students(code.co_filename):
+        return ""
+    name = Path(code.co_filename).name
+    in_cell = name.removesuffix(".py").isdigit() or name.startswith("<")
+    place = f"line {number}" if in_cell else f"{name}, line {number}"
+    place += "" if code.co_name == "<module>" else f", in {code.co_name}"
+    return f"\n      {place}: {linecache.getline(code.co_filename, number).strip()}".removesuffix(": ")
+
+
+def mismatch(call: Any, rank: Rank, signature: str) -> str:
+    return (
+        "The ranks' collectives do not match.\n"
+        f"  Rank {call.caller.number} called {call.signature}{call.where}\n"
+        f"  Rank {rank.number} called {signature}{where(rank)}\n"
+        "Every rank must call the same collectives in the same order, with the same root, operator and count."
+    )
+
+
+def deadlock(engine: Engine) -> Deadlock:
+    import networkx as nx
+
+    graph, lines, hints = nx.DiGraph(), {}, {}
+    for rank in engine.ranks:
+        graph.add_node(rank.number, call="", where="", returned=rank.finish is not None)
+    for rank in engine.ranks:
+        if rank.finish is None:
+            call, others, wish = _waits_for(rank)
+            graph.add_node(rank.number, call=call, where=where(rank).strip())
+            graph.add_edges_from((rank.number, other.number) for other in others[: 2 * SHOWN])
+            lines[rank.number] = f"  Rank {rank.number} waits in {call} {wish}{where(rank)}"
+            hints.update(_hints(engine, rank, others))
+    if "tag" in hints or "channel" in hints:
+        hints.pop("returned", None)  # the sender did its part first
+    try:
+        cycle = [edge[0] for edge in nx.find_cycle(graph)]
+    except nx.NetworkXNoCycle:
+        cycle = []
+    if cycle:
+        names = [*map(str, cycle), str(cycle[0])]
+        names[SHOWN:-2] = ["…"] if len(names) > SHOWN + 3 else names[SHOWN:-2]
+        headline = f"No rank can go on. They wait for each other in a cycle: {' → '.join(names)}."
+    else:
+        headline = "No rank can go on."
+    order = [*cycle, *sorted(set(lines) - set(cycle))]
+    more = [f"  … and {len(order) - SHOWN} more ranks wait."] if len(order) > SHOWN else []
+    text = [headline, *(lines[number] for number in order[:SHOWN]), *more, *hints.values()]
+    return Deadlock("\n".join(text), graph, cycle)
+
+
+def _pending(rank: Rank) -> list[Send | Receive]:
+    return [operation for operation in rank.awaited if operation.end == NEVER]
+
+
+def _waits_for(rank: Rank) -> tuple[str, list[Rank], str]:
+    """The call that `rank` is stuck in, the ranks that could free it, and what it wants of them."""
+    if (call := rank.collective) is not None:
+        absent = [member for member in call.channel.members if member not in call.entered]
+        return call.channel.collective, absent, f"for {_names(absent)} to call it too"
+    others, wishes = [], []
+    for operation in _pending(rank):
+        tag = "any tag" if operation.tag == ANY_TAG else f"tag {operation.tag}"
+        if isinstance(operation, Send):
+            others.append(operation.dest)
+            wishes.append(f"for rank {operation.dest.number} to receive {operation.nbytes:,} bytes ({tag})")
+        elif operation.source is None:
+            others += [member for member in operation.channel.members if member is not rank]
+            wishes.append(f"for a message from any rank ({tag})")
+        else:
+            others.append(operation.source)
+            wishes.append(f"for a message from rank {operation.source.number} ({tag})")
+    return _frames(rank)[0], others, ", or ".join(wishes[:3])
+
+
+def _hints(engine: Engine, rank: Rank, others: list[Rank]) -> dict[str, str]:
+    """Likely causes, by kind, so that a thousand ranks with one mistake get one hint."""
+    hints = {}
+    if gone := [other for other in others if other.finish is not None]:
+        hints["returned"] = (
+            f"Rank {rank.number} waits for {_names(gone)}, which already returned. "
+            "Look for an early return, or a call that only some ranks reach."
+        )
+    if engine.idle_polls > engine.limits.polls:
+        hints["polls"] = (
+            f"The ranks polled {engine.limits.polls:,} times while nothing else happened. "
+            "If that is intended, raise the limit: simulate(..., limits=Limits(polls=...))."
+        )
+    for operation in [] if rank.collective else _pending(rank):
+        if isinstance(operation, Receive):
+            hints.update(_near_misses(rank, operation))
+        elif not operation.dest.collective and any(type(each) is Send for each in _pending(operation.dest)):
+            limit = engine.network.link(rank.number, operation.dest.number).eager_limit
+            why = "A synchronous send"
+            if engine.strict:
+                why = "In strict mode every send"
+            elif operation.nbytes > limit:
+                why = f"A send above the eager limit ({limit:,.0f} bytes)"
+            hints["sends"] = (
+                f"{why} waits for its receive, and these ranks all send first. "
+                "Use Sendrecv, or let some ranks receive first."
+            )
+    return hints
+
+
+def _near_misses(rank: Rank, receive: Receive) -> dict[str, str]:
+    for sender, queue in rank.inbox.items():
+        send = queue[0]
+        if send.channel.collective:
+            name = send.channel.collective
+            return {"kind": f"Rank {sender.number} called {name}, which only another {name} can receive."}
+        if receive.source not in (None, sender):
+            continue
+        if send.channel is not receive.channel:
+            return {
+                "channel": f"Rank {sender.number} did send to rank {rank.number}, on another communicator."
+            }
+        return {
+            "tag": f"Rank {sender.number} did send to rank {rank.number}, but with tag {send.tag}, "
+            f"and the receive asks for tag {receive.tag}. Make the tags agree."
+        }
+    return {}
+
+
+def unreceived(engine: Engine) -> RankError:
+    """The error for a run in which every rank returned and left messages behind."""
+    sends = [send for rank in engine.ranks for queue in rank.inbox.values() for send in queue]
+    sends.sort(key=lambda send: send.number)
+    lines = []
+    for send in sends[:SHOWN]:
+        source, dest = send.source.number, send.dest.number
+        if send.channel.collective:
+            lines.append(f"  Rank {source} called {send.channel.collective}, but rank {dest} never did.")
+        else:
+            what = f"{send.nbytes:,} bytes to rank {dest} (tag {send.tag})"
+            number = next(line for start, end, line in send.code.co_lines() if start <= send.offset < end)
+            lines.append(f"  Rank {source} sent {what}{_line(send.code, number)}")
+    amount = "1 message was" if len(sends) == 1 else f"{len(sends):,} messages were"
+    advice = "Every send needs a receive. Real MPI may hide this for small messages and hang on large ones."
+    text = [f"Every rank returned, but {amount} never received.", *lines, advice]
+    return RankError(sends[0].source.number, "\n".join(text))
+
+
+def unwaited(engine: Engine) -> RankError | None:
+    """The error for a message that reached an Irecv which was never completed, if there is one."""
+    for rank in engine.ranks:
+        for send in (receive.send for receive in rank.unwaited if receive.send):
+            return RankError(
+                rank.number,
+                f"Rank {rank.number} never received the message from rank {send.source.number} "
+                f"(tag {send.tag}): it called Irecv, and returned without calling Wait on the request.",
+            )
+    return None
+
+
+def _names(ranks: list[Rank]) -> str:
+    numbers = ", ".join(str(rank.number) for rank in ranks[:SHOWN]) + (", …" if len(ranks) > SHOWN else "")
+    return f"rank {numbers}" if len(ranks) == 1 else f"ranks {numbers}"

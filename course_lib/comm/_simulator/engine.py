@@ -1,0 +1,275 @@
+"""The virtual clock, the ports and the matching of sends to receives.
+
+Each rank is a greenlet: a function that can pause. It runs until it has to wait, and then the engine resumes
+whichever rank is due first. So whenever a rank runs, `now` is its time, and no rank is behind it.
+"""
+
+import random
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
+from itertools import count
+from types import ModuleType
+from typing import Any
+
+from greenlet import getcurrent
+
+from course_lib.comm._simulator.state import ANY_TAG, NEVER, Limits, Rank, Receive, Send
+from course_lib.comm.errors import RankError
+from course_lib.comm.network import Network
+from course_lib.comm.record import Activity, Message
+
+POLL = 1e-7  # seconds that an unsuccessful Test or Iprobe takes
+
+
+class Engine:
+    def __init__(self, network: Network, strict: bool, seed: int | None, limits: Limits) -> None:
+        self.network, self.strict, self.limits = network, strict, limits
+        self.chance = None if seed is None else random.Random(seed)
+        self.ranks: list[Rank] = []
+        self.messages: list[Message] = []
+        self.activities: list[Activity] = []
+        self.now = 0.0
+        self.horizon = 0.0  # when the last transfer or computation that we know of ends
+        self.events: list[tuple[float, int, Rank, bool]] = []  # (time, tie-break, rank, is it for its port?)
+        self.ticket = count()
+        self.unreceived = self.unreceived_bytes = self.idle_polls = 0
+        self.hub = getcurrent()
+        self.on_switch: list[Callable[[Rank], None]] = []
+        self.on_first_use: dict[ModuleType, Callable[[Rank], None]] = {}  # of a module's random generator
+        self.failure: BaseException | None = None
+
+    # Time
+
+    def run(self) -> None:
+        """Run until every rank has returned or is stuck, or one has failed."""
+        events = self.events
+        for rank in self.ranks:
+            self.wake(rank, 0.0)
+        while self.failure is None and (events or self.match_a_wildcard()):
+            if not events:
+                continue
+            time, _, rank, port = heappop(events)
+            if port:
+                self.now = time
+                self.start(rank.outbox.popleft(), its_turn=True)
+                if rank.outbox:
+                    heappush(events, (rank.out_free, next(self.ticket), rank, True))
+            elif time == rank.due:  # otherwise something woke it sooner, and this entry is stale
+                self.now, rank.due = time, NEVER
+                if self.on_switch:
+                    for prepare in self.on_switch:
+                        prepare(rank)
+                rank.switch()
+
+    def wake(self, rank: Rank, time: float) -> None:
+        if time < rank.due:
+            rank.due = time
+            heappush(self.events, (time, next(self.ticket), rank, False))
+
+    def wait(self, rank: Rank, operation: Send | Receive) -> None:
+        """Pause `rank` until `operation` is over."""
+        end = operation.end
+        if end == NEVER:
+            operation.waiter, rank.awaited = rank, (operation,)
+        elif end > self.now:
+            rank.due = end
+            heappush(self.events, (end, next(self.ticket), rank, False))
+        else:
+            return
+        if self.events and not self.on_switch:  # the usual case of `run`, without the switch there and back
+            time, _, following, port = self.events[0]
+            if time == following.due and not port and following:
+                heappop(self.events)
+                self.now, following.due = time, NEVER
+                following.switch()
+                return
+        self.hub.switch()
+
+    def wait_any(self, rank: Rank, operations: Sequence[Send | Receive]) -> None:
+        """Pause `rank` until the first of `operations` is over."""
+        rank.awaited = operations
+        for operation in operations:
+            operation.waiter = rank
+            self.wake(rank, max(operation.end, self.now))
+        self.hub.switch()
+        for operation in operations:
+            operation.waiter = None
+
+    def compute(self, rank: Rank, seconds: float) -> None:
+        self.record(Activity(rank.number, "compute", self.now, self.now + seconds))
+        self.horizon, self.idle_polls = max(self.horizon, self.now + seconds), 0
+        self.wake(rank, self.now + seconds)
+        self.hub.switch()
+
+    def poll(self, rank: Rank, operations: Sequence[Send | Receive]) -> None:
+        """Let the others run after an unsuccessful test. A long spin strides by 1% of its length."""
+        since = rank.polling[0] if rank.polling[1] == self.now else self.now
+        until = self.now + max(POLL, min(0.01 * (self.now - since), self.horizon - self.now))
+        rank.polling, rank.awaited = (since, until), operations
+        if self.now >= self.horizon and not self.match_a_wildcard():
+            self.idle_polls += 1
+        if self.idle_polls <= self.limits.polls:  # past that it stays paused, and is reported as stuck
+            self.wake(rank, until)
+        self.hub.switch()
+
+    def fail(self, failure: BaseException) -> None:
+        """End the run from inside a rank, in a way that the program cannot catch."""
+        self.failure = self.failure or failure
+        self.hub.switch()
+
+    # Messages
+
+    def send(
+        self, rank: Rank, dest: Rank, channel: Any, tag: int, data: Any, nbytes: int, sync: bool
+    ) -> Send:
+        link = self.network if self.network.links is None else self.network.link(rank.number, dest.number)
+        sync = sync or self.strict
+        send = Send()
+        send.source, send.dest, send.channel = rank, dest, channel
+        send.tag, send.data, send.nbytes = tag, data, nbytes
+        send.end, send.waiter, send.receive = NEVER, None, None
+        send.eager = eager = not sync and nbytes <= link.eager_limit
+        plain = eager and not link.segments
+        send.duration = link.latency + link.per_byte * nbytes if plain else link.time(nbytes, sync)
+        if eager:
+            self.start(send)
+        for receive in dest.posted:
+            wanted = receive.channel is channel and (receive.tag == tag or receive.tag == ANY_TAG)
+            if wanted and (receive.source is rank or receive.source is None):
+                if self.chance and _wild(dest, receive):
+                    break  # left for match_a_wildcard
+                dest.posted.remove(receive)
+                self.match(send, receive)
+                if not receive.probe:
+                    return send
+                break
+        self.shelve(send)
+        return send
+
+    def shelve(self, send: Send) -> None:
+        """Keep a message until a receive asks for it."""
+        caller = sys._getframe(4)  # the line that sent it, in case nobody ever does
+        send.number, send.code, send.offset = next(self.ticket), caller.f_code, caller.f_lasti
+        queue = send.dest.inbox.get(send.source)
+        if queue is None:
+            queue = send.dest.inbox[send.source] = deque()
+        queue.append(send)
+        self.unreceived += 1
+        self.unreceived_bytes += send.nbytes
+        if self.unreceived > self.limits.unreceived:
+            self.runaway(send.source, "unreceived", "messages that nobody has received")
+        if self.unreceived_bytes > self.limits.unreceived_bytes:
+            self.runaway(send.source, "unreceived_bytes", "bytes that nobody has received")
+
+    def receive(self, rank: Rank, receive: Receive) -> Receive:
+        send = self.find(rank, receive) if rank.inbox and not (self.chance and _wild(rank, receive)) else None
+        if send is None:
+            rank.posted.append(receive)
+        else:
+            self.take(send, receive)
+        return receive
+
+    def find(self, rank: Rank, receive: Receive) -> Send | None:
+        """The waiting message that `receive` would match. One sender's messages never overtake each other."""
+        if receive.source is not None:
+            queue = rank.inbox.get(receive.source)
+            return _first(queue, receive) if queue else None
+        choices = [send for queue in rank.inbox.values() if (send := _first(queue, receive))]
+        if not choices:
+            return None
+        return self.chance.choice(choices) if self.chance else min(choices, key=lambda send: send.number)
+
+    def take(self, send: Send, receive: Receive) -> None:
+        if not receive.probe:
+            queue = send.dest.inbox[send.source]
+            queue.remove(send)
+            if not queue:
+                del send.dest.inbox[send.source]
+            self.unreceived -= 1
+            self.unreceived_bytes -= send.nbytes
+        self.match(send, receive)
+
+    def match_a_wildcard(self) -> bool:
+        """With a seed, a wildcard waits until nothing else can happen, and then picks a sender."""
+        if self.chance is None:
+            return False
+        ranks = [rank for rank in self.ranks if rank.posted and rank.inbox]
+        self.chance.shuffle(ranks)
+        for rank in ranks:
+            for receive in rank.posted:
+                if send := self.find(rank, receive):
+                    later = rank.posted[rank.posted.index(receive) + 1 :]
+                    del rank.posted[rank.posted.index(receive) :]
+                    self.take(send, receive)
+                    for each in later:  # they may have been held up only by this one
+                        self.receive(rank, each)
+                    return True
+        return False
+
+    def match(self, send: Send, receive: Receive) -> None:
+        receive.send = send
+        if receive.probe or send.end != NEVER:
+            receive.end = self.now if receive.probe or send.end < self.now else send.end
+            if receive.waiter is not None:
+                self.wake(receive.waiter, receive.end)
+        else:
+            send.receive = receive
+            if not send.eager:
+                self.start(send)
+
+    def queue(self, send: Send) -> None:
+        """`send` may go, but the sender's out-port is busy."""
+        source = send.source
+        if not source.outbox:
+            heappush(self.events, (source.out_free, next(self.ticket), source, True))
+        source.outbox.append(send)
+        if len(source.outbox) > self.limits.unreceived:
+            self.runaway(source, "unreceived", "messages that nobody has received")
+
+    def start(self, send: Send, its_turn: bool = False) -> None:
+        """Hold the sender's out-port and the receiver's in-port for t + uB."""
+        source, dest = send.source, send.dest
+        if (source.out_free > self.now or source.outbox) and not its_turn:
+            return self.queue(send)
+        start = dest.in_free if dest.in_free > self.now else self.now
+        end = send.end = source.out_free = dest.in_free = start + send.duration
+        if end > self.horizon:
+            self.horizon = end
+        self.idle_polls = 0
+        collective = send.channel.collective
+        fields = (source.number, dest.number, send.nbytes, start, end, send.tag, collective)
+        self.messages.append(tuple.__new__(Message, fields))  # Message(*fields), three times as fast
+        if len(self.messages) > self.limits.messages:
+            self.runaway(source, "messages", "messages in one run")
+        if send.waiter is not None:
+            self.wake(send.waiter, end)
+        if (receive := send.receive) is not None:
+            receive.end, send.receive = end, None
+            if receive.waiter is not None:
+                self.wake(receive.waiter, end)
+
+    def record(self, activity: Activity) -> None:
+        self.activities.append(activity)
+        if len(self.activities) > self.limits.messages:
+            self.runaway(self.ranks[activity.rank], "messages", "calls of compute and collectives in one run")
+
+    def runaway(self, rank: Rank, limit: str, what: str) -> None:
+        explanation = (
+            f"Rank {rank.number} passed the simulator's limit of {getattr(self.limits, limit):,} {what}. "
+            f"Look for a loop that never ends, or raise the limit: simulate(..., limits=Limits({limit}=...))."
+        )
+        self.fail(RankError(rank.number, explanation))
+
+
+def _wild(rank: Rank, receive: Receive) -> bool:
+    """Whether a wildcard could take a message that `receive` wants."""
+    return any(each.source is None for each in (*rank.posted, receive))
+
+
+def _first(queue: Any, receive: Receive) -> Send | None:
+    for send in queue:
+        if send.channel is receive.channel and (receive.tag == send.tag or receive.tag == ANY_TAG):
+            return send
+    return None

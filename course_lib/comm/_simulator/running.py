@@ -1,0 +1,165 @@
+"""Running a function or a script on simulated ranks."""
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from greenlet import GreenletExit
+
+from course_lib.arguments import whole_number
+from course_lib.comm._shipping.copies import Copy, pack
+from course_lib.comm._simulator import diagnosis
+from course_lib.comm._simulator.communicator import Comm
+from course_lib.comm._simulator.constants import name_the_call
+from course_lib.comm._simulator.engine import Engine
+from course_lib.comm._simulator.isolation import Output, isolated
+from course_lib.comm._simulator.point_to_point import Channel
+from course_lib.comm._simulator.scripts import Script
+from course_lib.comm._simulator.state import Limits, Rank
+from course_lib.comm.errors import RankError, RunError, describe_exception
+from course_lib.comm.network import Network
+from course_lib.comm.record import Run
+
+MAX_RANKS = 16_384
+_ONE_AT_A_TIME = threading.RLock()  # a run redirects things that all threads share
+
+
+def simulate(
+    program: Callable[..., Any],
+    ranks: int = 8,
+    args: Sequence[Any] = (),
+    network: Network | None = None,
+    *,
+    strict: bool = False,
+    seed: int | None = None,
+    echo: bool = True,
+    limits: Limits | None = None,
+) -> Run:
+    """Run `program(comm, *args)` on `ranks` simulated ranks, each with its own copy of it.
+
+    strict  Every send waits for its receive, however small. A program that passes is safe on any MPI.
+    seed    By default a wildcard receive takes the message that was sent first. With a seed it waits for all
+            the senders it could have, and picks one at random: a legal order, though not a quick one.
+    echo    Show what the ranks print, besides keeping it in `run.output`.
+
+    Raises `Deadlock` if no rank can go on, and `RankError` if one fails or breaks a rule of MPI.
+    """
+    packed = pack(program, args)
+
+    def body(rank: Rank) -> Any:
+        own_program, own_args = rank.copy.load_program(packed)
+        return rank.copy.export(own_program(rank.world, *own_args))
+
+    return _run(body, ranks, network, strict, seed, echo, limits)
+
+
+def simulate_script(
+    path: str | os.PathLike[str],
+    ranks: int = 8,
+    argv: Sequence[str] = (),
+    network: Network | None = None,
+    *,
+    strict: bool = False,
+    seed: int | None = None,
+    echo: bool = True,
+    limits: Limits | None = None,
+) -> Run:
+    """Run an mpi4py script as `mpiexec -n ranks python path *argv` would. Options are those of `simulate`."""
+    code = compile(Path(path).read_bytes(), str(path), "exec")
+    script = Script(Path(path), argv)
+
+    def body(_: Rank) -> None:
+        exec(code, vars(sys.modules["__main__"]))
+
+    with _ONE_AT_A_TIME, script.running():
+        return _run(body, ranks, network, strict, seed, echo, limits, script.enter)
+
+
+def _run(
+    body: Callable[[Rank], Any],
+    ranks: int,
+    network: Network | None,
+    strict: bool,
+    seed: int | None,
+    echo: bool,
+    limits: Limits | None,
+    *on_switch: Callable[[Rank], None],
+) -> Run:
+    if (ranks := whole_number("ranks", ranks)) > MAX_RANKS:
+        raise ValueError(f"ranks must be at most {MAX_RANKS:,}, not {ranks:,}.")
+    if not isinstance(network, Network | None):
+        raise TypeError(f"network must be a Network(latency=..., per_byte=...), not {network!r}.")
+    seed = None if seed is None else whole_number("seed", seed, least=0)
+    engine = Engine(network or Network(), strict, seed, limits or Limits())
+    engine.on_switch += on_switch
+    engine.ranks = [Rank(engine, number, lambda rank: _live(rank, body)) for number in range(ranks)]
+    world, originals = Channel(engine.ranks), list[type]()
+    for rank in engine.ranks:
+        rank.world, rank.copy = Comm(rank, world), Copy(originals)
+
+    with _ONE_AT_A_TIME, isolated(engine, output := Output(ranks, echo), seed or 0):
+        try:
+            engine.run()
+            failure = engine.failure
+            if failure is None and any(rank.finish is None for rank in engine.ranks):
+                failure = diagnosis.deadlock(engine)
+            elif failure is None and engine.unreceived:
+                failure = diagnosis.unreceived(engine)
+            failure = failure or diagnosis.unwaited(engine)
+            run = _record(engine, output)
+        finally:
+            _unwind(engine)
+    if failure is None:
+        return run
+    if isinstance(failure, RunError):
+        failure.run = run
+    raise failure
+
+
+def _live(rank: Rank, body: Callable[[Rank], Any]) -> None:
+    """A rank's whole life."""
+    engine = rank.engine
+    try:
+        rank.result = body(rank)
+    except GreenletExit:
+        return
+    except (Exception, SystemExit) as error:
+        if not isinstance(error, SystemExit) or error.code not in (None, 0):
+            failure = RankError(rank.number, describe_exception(rank.number, name_the_call(error)))
+            failure.original = error
+            engine.failure = engine.failure or failure
+            return
+    rank.finish = engine.now
+
+
+def _record(engine: Engine, output: Output) -> Run:
+    engine.messages.sort(key=itemgetter(3))
+    return Run(
+        results=[rank.result for rank in engine.ranks],
+        finish=[engine.now if rank.finish is None else rank.finish for rank in engine.ranks],
+        output=[text.getvalue() for text in output.texts],
+        simulated=True,
+        messages=engine.messages,
+        activities=engine.activities,
+    )
+
+
+def _unwind(engine: Engine) -> None:
+    """End the ranks that are still paused, and free what they hold."""
+    engine.messages, engine.activities = [], []
+    engine.on_switch = [lambda _: None]  # no more switching from rank to rank: each comes back here
+    for rank in engine.ranks:
+        for _ in range(10):  # a `finally` or a bare `except` in the program can pause it again
+            if rank:
+                with contextlib.suppress(Exception):
+                    rank.throw()
+    for rank in engine.ranks:
+        rank.inbox.clear()
+        rank.outbox.clear()
+        rank.posted.clear()
+        rank.awaited, rank.result, rank.copy = (), None, None

@@ -1,0 +1,1 @@
+"""Threads, compiled loops and checks: what makes a schedule run fast and safely."""

@@ -1,5 +1,0 @@
-"""`course site`: the student edition as a static book, with search, an API reference and slides."""
-
-from course_lib.launch.site.building import build
-
-__all__ = ["build"]

@@ -1,0 +1,1 @@
+"""Reading samples from a user's CSV and svmlight files."""

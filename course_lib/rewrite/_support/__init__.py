@@ -1,0 +1,1 @@
+"""Guards and conveniences around the rewriter."""

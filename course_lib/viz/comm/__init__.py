@@ -1,0 +1,1 @@
+"""Figures of messages and collectives, for lectures 01 to 05."""

@@ -1,0 +1,1 @@
+"""Figures of conflicts, races and schedules, for lectures 06 and 07."""

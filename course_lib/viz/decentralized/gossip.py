@@ -1,0 +1,210 @@
+"""Gossip on a graph. A `history` has a row for each step and a column for each node of `list(graph)`."""
+
+from collections.abc import Mapping, Sequence
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection
+
+from course_lib.topology import laplacian, spectral_gap
+from course_lib.viz.decentralized.topology import node_name, node_places
+from course_lib.viz.figure import ALERT, GREY, INK, Picture, canvas, colour, finish, marker, panels
+
+__all__ = [
+    "by_hand",
+    "factors",
+    "growth",
+    "outcome",
+    "patterns",
+    "predicted_and_measured",
+    "rates",
+    "spread",
+    "spread_film",
+]
+
+FLOOR = 1e-12  # Below this share of the first disagreement, rounding takes over.
+
+
+def by_hand(graph: nx.Graph, history: np.ndarray) -> Picture:
+    """A small graph at each step, with every node's number written on it."""
+    for k, ax in enumerate(panels(1, len(history), (9, 2.6))):
+        _nodes(ax, graph, history[k], 900, "Blues", (0, 2 * history.max()))
+        for (node, place), value in zip(node_places(graph).items(), history[k], strict=True):
+            ax.text(place[0], place[1], f"{value:.3g}", ha="center", va="center", size=12)
+            shift = (0, 20 if place[1] > 0 else -27)
+            ax.annotate(
+                f"node {node_name(node)}", place, shift, textcoords="offset points", ha="center", size=8
+            )
+        ax.margins(0.2, 0.6)
+        title = f"Step {k}: sum {history[k].sum():g}, range {np.ptp(history[k]):.3g}"
+        picture = finish(ax, title, f"The nodes hold {history[k].round(1).tolist()}.")
+    return picture
+
+
+def spread(graph: nx.Graph, history: np.ndarray, step: int, ax: Axes | None = None) -> Picture:
+    """The map at one step. A node is larger and darker the more it holds; the average must be positive."""
+    alone, graph = ax is None, _spaced(graph)
+    ax = canvas(ax, (9, 6.8))
+    share = history[step] / history[0].mean()
+    size = (130 if alone else 10) + 50 * share.clip(0, 6)
+    dots = _nodes(ax, graph, share, size, "YlGnBu", (0, 2))
+    if alone:
+        for (node, (x, y)), held in zip(node_places(graph).items(), share, strict=True):
+            name, ink = node_name(node), "white" if held > 1.2 else "black"
+            ax.text(x, y, name, size=6.5, color=ink, ha="center", va="center_baseline", in_layout=False)
+        ax.figure.colorbar(dots, ax=ax, shrink=0.7, extend="both", label="value ÷ true average")
+    close = np.sum(abs(share - 1) <= 0.1)
+    title = f"Step {step}: {close} of {len(graph)} within 10%" + " of the average" * alone
+    return finish(ax, title, f"A map whose nodes hold {share.min():.2f} to {share.max():.2f} of the average.")
+
+
+def spread_film(graph: nx.Graph, history: np.ndarray, steps: Sequence[int]) -> Picture:
+    """The map at four steps."""
+    axes = panels(2, 2, (9, 6.6))
+    for ax, step in zip(axes, steps, strict=True):
+        picture = spread(graph, history, step, ax)
+    picture.colorbar(axes[0].collections[-1], ax=axes, shrink=0.5, extend="max", label="value ÷ true average")
+    return picture
+
+
+def patterns(graph: nx.Graph, numbers: Sequence[int]) -> Picture:
+    """Eigenvectors of the Laplacian on the map. They are numbered from 1, the smoothest first."""
+    values, vectors = np.linalg.eigh(laplacian(graph))
+    for ax, i in zip(panels(1, len(numbers), (9.5, 3)), numbers, strict=True):
+        v = vectors[:, i - 1] / vectors[abs(vectors[:, i - 1]).argmax(), i - 1]
+        _nodes(ax, graph, v, 40 + 200 * abs(v), "PuOr", (-2, 2))
+        for place, value in zip(node_places(graph).values(), v, strict=True):
+            ax.text(place[0], place[1], "+" if value > 0 else "−", ha="center", va="center_baseline", size=9)
+        title = f"Pattern {i}: λ = {abs(values[i - 1]):.2f}"
+        picture = finish(ax, title, f"On a map, {np.sum(v > 0)} of {len(v)} nodes are positive.")
+    return picture
+
+
+def factors(graph: nx.Graph, alpha: float, ax: Axes | None = None) -> Picture:
+    """What a step with W = I − αL multiplies each pattern by."""
+    ax = canvas(ax, (8, 3.8))
+    values = np.linalg.eigvalsh(laplacian(graph))
+    factor = 1 - alpha * values
+    worst = 1 + abs(factor[1:]).argmax()
+    ax.axhspan(-1, 1, color=colour(0), alpha=0.08, label="patterns in this band shrink")
+    ax.vlines(values, 0, factor, color=GREY)
+    ax.plot(values[1:], factor[1:], "o")
+    ax.plot(0, 1, "s", color=INK, label="the average")
+    ax.plot(values[worst], factor[worst], "D", color=ALERT, ms=9, label="largest in size")
+    ax.set(
+        xlabel="eigenvalue λ of L",
+        ylabel="factor per step, 1 − αλ",
+        ylim=(min(-1.8, factor.min() - 0.1), 1.2),
+    )
+    ax.legend(loc="lower left", frameon=False)
+    gap = 1 - abs(factor[worst])
+    title = f"α = {alpha:.2f}: the worst factor is {factor[worst]:.3f}, so the gap is {gap:.3f}"
+    return finish(ax, title, "The factors lie on a line that falls from 1.")
+
+
+def rates(runs: Mapping[str, tuple[np.ndarray, np.ndarray]], ax: Axes | None = None) -> Picture:
+    """Disagreement against steps, and the bound from the spectral gap, for each name's (W, history)."""
+    ax = canvas(ax, (8, 4))
+    found = []
+    for i, (name, (W, history)) in enumerate(runs.items()):
+        error, steps = _disagreement(history), np.arange(len(history))
+        gap, every = spectral_gap(W), max(1, len(history) // 20)
+        ax.semilogy(steps, error.clip(FLOOR), marker=marker(i), markevery=every, color=colour(i), label=name)
+        ax.semilogy(steps, ((1 - gap) ** steps).clip(FLOOR), "--", color=colour(i), label="(1 − gap)ᵏ")
+        last = max(1, int(np.sum(error > FLOOR)) - 1)
+        found.append(
+            f"{name}: gap {gap:.4f}; the last step measured removes {1 - error[last] / error[last - 1]:.4f}"
+        )
+    ax.set(xlabel="step k", ylabel="disagreement ÷ its first value")
+    ax.legend(frameon=False)
+    return finish(ax, "\n".join(found), "On a log scale each curve stays on or below its dashed bound.")
+
+
+def predicted_and_measured(
+    predicted: Sequence[float], measured: Sequence[float], ax: Axes | None = None
+) -> Picture:
+    """The steps that the gap predicts against the steps taken, with a point for each network."""
+    ax = canvas(ax, (7, 4.2))
+    ends = [min(measured), max(predicted)]
+    ax.loglog(ends, ends, "--", color=GREY, label="measured = predicted")
+    ax.loglog(predicted, measured, "o", label="a real network")
+    ax.set(xlabel="steps predicted from the gap", ylabel="steps measured")
+    ax.legend(frameon=False)
+    share = np.divide(measured, predicted)
+    title = f"{len(share)} networks take {share.min():.0%} to {share.max():.0%} of the predicted steps"
+    return finish(ax, title, "A scatter plot on log scales, with the line of equality.")
+
+
+def growth(
+    sizes: Sequence[int], costs: Mapping[str, Sequence[float]], unit: str, ax: Axes | None = None
+) -> Picture:
+    """A cost against the number of nodes, with a line for each name."""
+    ax = canvas(ax, (8, 4.2))
+    order = sorted(costs, key=lambda name: -costs[name][-1])
+    for name in order:
+        i = list(costs).index(name)
+        ax.loglog(
+            sizes, costs[name], marker=marker(i), color=colour(i), label=f"{name}: {costs[name][-1]:,.0f}"
+        )
+    ax.set_xticks(sizes, map(str, sizes))
+    ax.minorticks_off()
+    ax.set(xlabel="nodes p", ylabel=unit)
+    ax.legend(title=f"at p = {sizes[-1]}", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    return finish(
+        ax, f"{unit.capitalize()}: fewest for {order[-1]}, most for {order[0]}", "Lines on log scales."
+    )
+
+
+def outcome(graph: nx.Graph, history: np.ndarray) -> Picture:
+    """The graph at the last step, beside every node's value at every step."""
+    left, right = panels(1, 2, (9.5, 3.6), width_ratios=[2, 3])
+    start, end, error = history[0], history[-1], _disagreement(history)
+    _nodes(left, graph, end, 110, "YlGnBu", (start.min(), start.max()))
+    finish(left, f"Step {len(history) - 1}", "The graph, darker where a node holds more.")
+    right.plot(history, color=colour(0), linewidth=0.8, alpha=0.7)
+    right.axhline(start.mean(), color=ALERT, linestyle="--", label=f"true average, {start.mean():.2f}")
+    right.set(xlabel="step k", ylabel="each node's value")
+    right.legend(loc="upper center")
+    if error[-1] > 1:
+        title = f"Diverges: disagreement has grown {error[-1]:.3g}-fold"
+    elif error[-1] < 0.005:
+        title = f"All agree on {end.mean():.2f}"
+    else:
+        title = f"Still apart: values run from {end.min():.2f} to {end.max():.2f}"
+    return finish(right, title, "A line for each node, and a dashed line at the true average.")
+
+
+def _disagreement(history: np.ndarray) -> np.ndarray:
+    return history.std(axis=1) / history[0].std()
+
+
+def _nodes(
+    ax: Axes,
+    graph: nx.Graph,
+    values: np.ndarray,
+    size: float | np.ndarray,
+    colours: str,
+    limits: tuple[float, float],
+) -> PathCollection:
+    place = node_places(graph)
+    ax.add_collection(LineCollection([(place[u], place[v]) for u, v in graph.edges()], colors=GREY, lw=1))
+    x, y = np.transpose([place[node] for node in graph])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    ax.margins(0.08)
+    return ax.scatter(x, y, size, values, cmap=colours, clim=limits, edgecolors=INK, linewidths=0.6, zorder=2)
+
+
+def _spaced(graph: nx.Graph) -> nx.Graph:
+    """A copy in which nodes that would cover each other, such as Vienna and Bratislava, are moved apart."""
+    places = np.array(list(node_places(graph).values()), dtype=float)
+    room = 0.04 * np.ptp(places, axis=0).max()
+    for _ in range(5):
+        apart = places[:, None] - places
+        distance = np.linalg.norm(apart, axis=2, keepdims=True)
+        places += (apart / distance.clip(1e-12) * (room - distance).clip(0) / 2).sum(axis=1)
+    spaced = graph.copy()
+    spaced.graph["geographic"] = False  # The places are already projected.
+    nx.set_node_attributes(spaced, dict(zip(graph, map(tuple, places), strict=True)), "pos")
+    return spaced

@@ -1,0 +1,191 @@
+"""MATCHA's plans: which links a budget buys, and how fast the network then agrees."""
+
+from collections.abc import Mapping, Sequence
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from course_lib.decentralized.matcha import Plan
+from course_lib.viz.decentralized.topology import RARE, draw_links, node_name, node_places, number_spots
+from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, marker, panels
+
+__all__ = [
+    "critical_links",
+    "plan_map",
+    "rho_curve",
+    "rho_methods",
+    "sampled_steps",
+    "trade_off",
+    "weight_curve",
+    "worst_and_rest",
+]
+
+
+def plan_map(graph: nx.Graph, plan: Plan, ax: Axes | None = None) -> Picture:
+    """The graph with each link as wide as its matching is likely to be used."""
+    ax = canvas(ax, size=(8, 4.5))
+    draw_links(ax, graph, plan.matchings, plan.probabilities, names=len(graph) <= 10)
+    used, unused = plan.probabilities.sum(), (plan.probabilities < RARE).sum()
+    return finish(
+        ax,
+        f"Budget {plan.budget:g}: an average step uses {used:.3g} of {len(plan.matchings)} matchings",
+        f"A map of {len(graph)} nodes, with wider lines for links that are used more often. Probabilities "
+        f"run from {plan.probabilities.min():.2f} to {plan.probabilities.max():.2f}; "
+        f"dotted lines mark the matchings that are almost never used, {unused} in all.",
+    )
+
+
+def rho_curve(plans: Sequence[Plan], current: Plan, ax: Axes | None = None) -> Picture:
+    """ρ against budget for `plans` on one graph, with `current` marked. One plan must have budget 1."""
+    ordered = sorted(plans, key=lambda plan: plan.budget)
+    if not ordered or ordered[-1].budget != 1:
+        raise ValueError("plans needs a plan with budget 1 to compare with: add matcha.plan(graph, 1).")
+    ax = canvas(ax, size=(6, 4))
+    vanilla = ordered[-1].rho
+    budgets, rhos = [plan.budget for plan in ordered], [plan.rho for plan in ordered]
+    ax.plot(budgets, rhos, ".-", color=colour(0), label="MATCHA")
+    # Using the whole graph with probability b, and otherwise nothing, gives ρ = (1 − b) + b·vanilla.
+    ax.plot([0, 1], [1, vanilla], "--", color=GREY, label="all links, some steps")
+    ax.axhline(vanilla, linestyle=":", color=INK, label="all links, every step")
+    ax.plot(current.budget, current.rho, "o", markersize=11, fillstyle="none", mew=2, color=ALERT)
+    ax.set(xlim=(0, 1.04), xlabel="budget (share of matchings per step)", ylabel="ρ (lower agrees faster)")
+    ax.legend(loc="upper right", frameon=False, fontsize=9)
+    ax.ticklabel_format(axis="y", useOffset=False)
+    # A large, thin graph has ρ close to 1, so show two figures of 1 − ρ.
+    digits = max(3, 1 - int(np.floor(np.log10(max(1 - current.rho, 1e-12)))))
+    return finish(
+        ax,
+        f"ρ = {current.rho:.{digits}f}; all links give {vanilla:.{digits}f}",
+        f"A curve of ρ against budget, with budget {current.budget:g} circled. "
+        f"Its lowest point is {min(rhos):.{digits}f}.",
+    )
+
+
+def trade_off(graph: nx.Graph, plans: Sequence[Plan], current: Plan) -> Picture:
+    """`plan_map` of the `current` plan, beside the `rho_curve` of all `plans`."""
+    left, right = panels(1, 2, size=(10, 4.8), width_ratios=[1.35, 1])
+    plan_map(graph, current, left)
+    left.figure.set_layout_engine("constrained", wspace=0.06)  # type: ignore[union-attr]
+    return rho_curve(plans, current, right)
+
+
+def critical_links(graph: nx.Graph, lost: Mapping[tuple, float], ax: Axes | None = None) -> Picture:
+    """The graph, with the share of λ₂ that is `lost` without each link written on that link."""
+    ax = canvas(ax, size=(7, 4.2))
+    place = node_places(graph)
+    worst = max(lost, key=lambda edge: lost[edge])
+    lines = [(place[u], place[v]) for u, v in lost]
+    colours = [ALERT if edge == worst else GREY for edge in lost]
+    ax.add_collection(LineCollection(lines, colors=colours, linewidths=[1 + 6 * x for x in lost.values()]))
+    for (x, y), share in zip(number_spots(place, [list(lost)]).values(), lost.values(), strict=True):
+        ax.text(
+            x, y, f"{abs(share):.0%}", size=8, ha="center", va="center", bbox={"fc": "w", "lw": 0, "pad": 1}
+        )
+    _nodes(ax, place)
+    return finish(
+        ax,
+        f"Cutting link {node_name(worst[0])}–{node_name(worst[1])} loses {lost[worst]:.0%} of λ₂; "
+        f"the median link, {np.median(list(lost.values())):.0%}",
+        "A graph whose links are labelled with the share of the connectivity that is lost without them.",
+    )
+
+
+def weight_curve(alphas: np.ndarray, rhos: Sequence[float], plan: Plan, ax: Axes | None = None) -> Picture:
+    """ρ against the mixing weight α, with the `plan`'s own choice circled."""
+    if plan.alpha is None:
+        raise ValueError("This plan has a weight for each link, not one α: use method='paper'.")
+    ax = canvas(ax, size=(6.5, 3.4))
+    ax.plot(alphas, rhos, color=colour(0))
+    ax.axhline(1, linestyle=":", color=INK)
+    ax.plot(plan.alpha, plan.rho, "o", markersize=11, fillstyle="none", mew=2, color=ALERT)
+    ax.set(xlabel="mixing weight α", ylabel="ρ (lower agrees faster)", ylim=(plan.rho - 0.05, 1.2))
+    return finish(
+        ax,
+        f"The best weight is α = {plan.alpha:.3f}, where ρ = {plan.rho:.3f}",
+        "A convex curve that starts at 1, falls to the circled point and rises past 1 again.",
+    )
+
+
+def sampled_steps(graph: nx.Graph, plan: Plan, draws: Sequence[Sequence[int]], k: int) -> Picture:
+    """The links that are on at step `k`, beside all `draws`: the active matchings' numbers at each step."""
+    left, right = panels(1, 2, size=(10, 4), width_ratios=[1, 1.2])
+    place, count = node_places(graph), len(plan.matchings)
+    left.add_collection(LineCollection([(place[u], place[v]) for u, v in graph.edges()], colors=PALE))
+    for j in draws[k]:
+        lines = [(place[u], place[v]) for u, v in plan.matchings[j]]
+        left.add_collection(LineCollection(lines, colors=colour(j), linewidths=3.5))
+    _nodes(left, place)
+    finish(
+        left, f"Step {k}: {len(draws[k])} of {count} matchings on", "Thick links are on; pale links are off."
+    )
+
+    on = [(step, j) for step, active in enumerate(draws) for j in active]
+    right.axvspan(k - 0.5, k + 0.5, color=PALE)
+    right.scatter([step for step, _ in on], [j for _, j in on], c=[colour(j) for _, j in on], marker="s")
+    right.set_yticks(range(count), [f"{j}: {q:.2f}" for j, q in enumerate(plan.probabilities)])
+    right.set(xlabel="step", ylabel="matching: probability", xlim=(-1, len(draws)), ylim=(count - 0.5, -0.5))
+    right.locator_params(axis="x", integer=True)
+    seen, expected = len(on) / len(draws), plan.probabilities.sum()
+    return finish(
+        right,
+        f"{seen:.2f} a step here, {expected:.2f} on average; ρ = {plan.rho:.3f}",
+        "A square marks each step at which a matching is on.",
+    )
+
+
+def rho_methods(budgets: Sequence[float], curves: Mapping[str, Mapping[str, Sequence[float]]]) -> Picture:
+    """ρ against budget: a panel for each kind of weights, holding a "MATCHA" and a "periodic" curve.
+
+    The last budget must be 1, where both are vanilla with that panel's weights.
+    """
+    if budgets[-1] != 1:
+        raise ValueError("The last budget must be 1, which is vanilla: add it to budgets.")
+    axes = panels(1, len(curves), size=(10, 3.8), sharey=True)
+    for ax, (weights, methods) in zip(axes, curves.items(), strict=True):
+        vanilla = methods["MATCHA"][-1]
+        for i, (name, rhos) in enumerate(methods.items()):
+            ax.plot(budgets, rhos, "--" if i else "-", marker=marker(i), color=colour(i), label=name)
+        ax.axhline(vanilla, linestyle=":", color=INK, label="vanilla")
+        ax.set(xlim=(0, 1.04), xlabel="budget (share of matchings per step)")
+        enough = next(b for b, rho in zip(budgets, methods["MATCHA"], strict=True) if rho <= vanilla + 1e-3)
+        picture = finish(
+            ax,
+            f"{weights}: vanilla's ρ at budget {enough:g}",
+            f"ρ against budget. Vanilla has {vanilla:.3f}; MATCHA's best is {min(methods['MATCHA']):.3f}.",
+        )
+    axes[0].set_ylabel("ρ (lower agrees faster)")
+    axes[-1].legend(frameon=False)
+    return picture
+
+
+def worst_and_rest(
+    shares: Mapping[str, np.ndarray], experiments: Mapping[str, Mapping[str, Sequence[float]]]
+) -> Picture:
+    """Each plan's eigenvalues of E[WᵀW], then its squared disagreement by step in each experiment."""
+    first, *others = panels(1, 1 + len(experiments), size=(10, 3.5))
+    for i, (name, values) in enumerate(shares.items()):
+        first.plot(np.arange(len(values)) + 2, np.sort(values)[::-1], marker=marker(i), ms=4, label=name)
+    first.set(xlabel="pattern, slowest first", ylabel="share that a step leaves", ylim=(0, 1))
+    first.legend(frameon=False, loc="upper right")
+    worst, mean = (min(shares, key=lambda name: of(shares[name])) for of in (np.max, np.mean))
+    title = f"Worst pattern: {worst} is lower\nOn average: {mean} is lower"
+    picture = finish(first, title, "The share of each pattern that a step leaves, for each plan.")
+    for ax, (experiment, curves) in zip(others, experiments.items(), strict=True):
+        for i, curve in enumerate(curves.values()):
+            ax.plot(np.arange(len(curve)) + 1, curve, marker=marker(i), markevery=10, ms=4)
+        wide = any(max(curve) > 1000 * min(curve) for curve in curves.values())
+        ax.set(xlabel="step", ylabel="squared disagreement", yscale="log" if wide else "linear")
+        (low, name), *_, (high, _name) = sorted((curve[-1], name) for name, curve in curves.items())
+        finish(ax, f"{experiment}:\n{name} ends {high / low:.1f}× lower", "Disagreement against steps.")
+    return picture
+
+
+def _nodes(ax: Axes, place: dict) -> None:
+    xs, ys = np.transpose(list(place.values()))
+    ax.scatter(xs, ys, s=300, c=INK, edgecolors="white", zorder=4)
+    for node, (x, y) in place.items():
+        ax.text(x, y, node_name(node), color="white", ha="center", va="center_baseline", zorder=5)
+    ax.margins(0.07)
+    ax.set_axis_off()

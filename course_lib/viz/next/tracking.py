@@ -1,0 +1,154 @@
+"""Gradient tracking and NEXT: where agents settle, what they track, and the surrogates they minimise."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from course_lib.decentralized._training.history import History
+from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, marker, panels
+
+__all__ = ["following", "instants", "outcomes", "settling", "step_rules", "surrogates"]
+
+FLOOR = 1e-12  # below this, a logarithmic plot would show only rounding error
+
+
+def settling(grid: np.ndarray, losses: np.ndarray, path: np.ndarray) -> Picture:
+    """The agents' `losses` (grid x agents) in one parameter, beside their `path` (steps x agents)."""
+    left, right = panels(1, 2, (9, 3.5))
+    total, last = losses.sum(axis=1), path[-1]
+    best = grid[total.argmin()]
+    left.plot(grid, total, color=INK, linewidth=2, label="sum U")
+    for i, own in enumerate(losses.T):
+        left.plot(grid, own, color=colour(i), linewidth=1)
+        left.plot(last[i], np.interp(last[i], grid, own), marker(i), color=colour(i), label=f"agent {i}")
+        right.plot(path[:, i], color=colour(i), marker=marker(i), markevery=(i, len(path) // 8 + 1), ms=5)
+    left.axvline(best, color=GREY, linestyle=":")
+    left.set(xlabel="parameter w", ylabel="loss")
+    left.legend(loc="upper center", ncols=2, edgecolor="white", framealpha=1)
+    right.plot(path.mean(axis=1), "--", color=INK, label="their mean")
+    right.axhline(best, color=GREY, linestyle=":", label="lowest point of U")
+    right.set(xlabel="step", ylabel="copy of w", ylim=(grid[0], grid[-1]))
+    right.legend(frameon=False, loc="upper right", ncols=2)
+    finish(left, f"The agents end {np.ptp(last):.2f} apart", "Their losses, the sum, and where each ends.")
+    title = f"Their mean is {abs(last.mean() - best):.2f} from the best point"
+    return finish(right, title, "Each agent's copy against steps.")
+
+
+def following(signals: np.ndarray, estimates: np.ndarray) -> Picture:
+    """The agents' moving `signals`, and their `estimates` of the mean. Both are steps x agents."""
+    axes = panels(1, 2, (9, 3.5), sharey=True)
+    mean = signals.mean(axis=1)
+    for ax, values in zip(axes, (signals, estimates)):
+        ax.plot(values, linewidth=1)
+        ax.plot(mean, "--", color=INK, linewidth=2, label="true mean")
+        ax.set(xlabel="step")
+    axes[0].set(ylabel="value")
+    axes[1].legend(frameon=False, loc="upper right")
+    errors = np.abs(estimates - mean[:, None]).max(axis=1)
+    finish(axes[0], f"{signals.shape[1]} signals and their mean", "One line for each agent.")
+    title = f"Estimates: off by {errors[len(errors) // 2]:.2f} midway, {errors[-1]:.2f} at the end"
+    return finish(axes[1], title, "Each agent's estimate of the mean against steps.")
+
+
+def surrogates(
+    grid: np.ndarray,
+    losses: np.ndarray,
+    stand_ins: np.ndarray,
+    models: np.ndarray,
+    w: float,
+    best: np.ndarray,
+) -> Picture:
+    """Each loss under its surrogate at `w`, then the sum under the agents' `models` of it.
+
+    The three tables are grid x agents, and `best` holds the models' minimisers.
+    """
+    *axes, whole = panels(1, losses.shape[1] + 1, (10, 3.3))
+    for i, (ax, own, stand_in) in enumerate(zip(axes, losses.T, stand_ins.T)):
+        _curve(ax, grid, own, w, "loss")
+        ax.plot(grid, stand_in, "--", color=colour(i), linewidth=2, label="surrogate")
+        verdict = "stays above" if np.all(stand_in >= own - 1e-9) else "dips below"
+        finish(ax, f"Agent {i}: {verdict}", "Its surrogate touches its loss at the point.")
+    total = losses.sum(axis=1)
+    _curve(whole, grid, total, w, "sum U")
+    for i, model in enumerate(models.T):
+        whole.plot(grid, model, "--", color=colour(i))
+        whole.plot(best[i], np.interp(best[i], grid, model), marker(i), color=colour(i), clip_on=True)
+    axes[0].set(ylabel="loss")
+    axes[0].legend(edgecolor="white", framealpha=1, loc="lower right")
+    alt = "The sum of the losses, each agent's model of it, and that model's lowest point."
+    return finish(whole, f"U: mean ŵ = {best.mean():.2f}", alt)
+
+
+def _curve(ax: Axes, grid: np.ndarray, values: np.ndarray, w: float, label: str) -> None:
+    ax.plot(grid, values, color=INK, label=label)
+    ax.plot(w, np.interp(w, grid, values), "o", color=INK, markerfacecolor="white", zorder=3)
+    margin = 0.3 * np.ptp(values)
+    ax.set(xlabel="v", xlim=(grid[0], grid[-1]), ylim=(values.min() - margin, values.max() + margin))
+
+
+def step_rules(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Picture:
+    """For each rule, its step sizes and the size of the slope of U that they leave."""
+    left, right = panels(1, 2, (9, 3.6))
+    for i, (name, (sizes, slopes)) in enumerate(runs.items()):
+        _series(left, i, np.arange(len(sizes)), sizes, name)
+        _series(right, i, np.arange(len(slopes)), np.maximum(slopes, FLOOR), name)
+    left.set(xlabel="step", ylabel="step size γ", ylim=(-0.03, 1.2))
+    left.legend(frameon=False, loc="upper center", ncols=3, columnspacing=1)
+    right.set(xlabel="step", ylabel="|slope of U| at the mean", yscale="log")
+    right.minorticks_off()
+    right.yaxis.set_major_formatter("{x:g}")  # plain text, since typesetting each new power is slow
+    arrived = sum(slopes[-1] < 1e-3 for _, slopes in runs.values())
+    finish(left, f"{len(runs)} rules for the step", f"Step size against steps for {', '.join(runs)}.")
+    return finish(right, f"The slope ends below 0.001 for {arrived} of them", "On a logarithmic scale.")
+
+
+def outcomes(runs: Mapping[str, History], by_bytes: bool = False) -> Picture:
+    """Each run's stationarity and disagreement, against steps or against the bytes that it has sent."""
+    axes = panels(1, 2, (9, 3.7))
+    for ax, measure in zip(axes, ("stationarity", "disagreement")):
+        for i, (name, run) in enumerate(runs.items()):
+            x = run.nbytes / 2**20 if by_bytes else run.steps
+            first = int(measure == "disagreement")  # the agents start equal, and 0 has no logarithm
+            _series(ax, i, x[first:], np.maximum(getattr(run, measure)[first:], FLOOR), name)
+        ax.set(xlabel="MiB sent by all agents" if by_bytes else "step", ylabel=measure, yscale="log")
+        ax.minorticks_off()
+        ends = [max(getattr(run, measure)[-1], FLOOR) for run in runs.values()]
+        low, high = (f"{float(f'{end:.1g}'):g}" for end in (min(ends), max(ends)))
+        title = f"Final {measure}: " + (f"all about {low}" if low == high else f"{low} to {high}")
+        picture = finish(ax, title, ", ".join(f"{name}: {end:.1g}" for name, end in zip(runs, ends)) + ".")
+    picture.legend(handles=axes[0].get_lines(), loc="outside lower center", ncols=4, frameon=False)
+    return picture
+
+
+def _series(ax: Axes, i: int, x: np.ndarray, y: np.ndarray, name: str) -> None:
+    ax.plot(x, y, color=colour(i), marker=marker(i), markevery=(0.03 * i, 0.2), ms=5, label=name)
+
+
+def instants(matrices: Sequence[np.ndarray]) -> Picture:
+    """Who sends to whom under each W, and under all of them together."""
+    axes = panels(1, len(matrices) + 1, (9, 2.9))
+    names = [*(f"Step {k}" for k in range(len(matrices))), "Together"]
+    for ax, name, W in zip(axes, names, [*matrices, np.sum(matrices, axis=0)]):
+        picture = _arrows(W, name, ax)
+    return picture
+
+
+def _arrows(W: np.ndarray, name: str, ax: Axes | None = None) -> Picture:
+    from scipy.sparse.csgraph import connected_components
+
+    ax = canvas(ax)
+    angles = 2 * np.pi * np.arange(len(W)) / len(W)
+    place = np.column_stack([np.sin(angles), np.cos(angles)])
+    links = np.argwhere((W.T != 0) & ~np.eye(len(W), dtype=bool))
+    style = {"arrowstyle": "-|>", "color": INK, "shrinkA": 10, "shrinkB": 10}
+    for sender, receiver in links:
+        ax.annotate("", tuple(place[receiver]), tuple(place[sender]), arrowprops=style)
+    ax.scatter(place[:, 0], place[:, 1], s=280, c=[colour(i) for i in range(len(W))], edgecolors=PALE)
+    for i, (x, y) in enumerate(place):
+        ax.text(x, y, str(i), ha="center", va="center", color=ink_on(i))
+    ax.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
+    ax.set_axis_off()
+    pieces = connected_components(W != 0, connection="strong")[0]
+    title = f"{name}: {'connected' if pieces == 1 else f'{pieces} pieces'}"
+    return finish(ax, title, "Arrows from " + ", ".join(f"{j} to {i}" for j, i in links) + ".")

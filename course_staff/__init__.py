@@ -1,0 +1,1 @@
+"""Grading, the student edition, the site and the benchmarks. No student's edition has this package."""

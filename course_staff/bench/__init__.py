@@ -1,0 +1,1 @@
+"""The benchmarks. Each figure is a ratio or a size, measured in one run."""

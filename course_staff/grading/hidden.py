@@ -1,0 +1,34 @@
+"""The cases that count: the public ones, and others drawn from the term's seed in solutions/hidden/."""
+
+import runpy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from course_lib.decoding import read_text
+from course_lib.homework.question import Homework
+from course_staff.release.authoring import SOLUTIONS
+
+
+def term_seed(solutions: Path = SOLUTIONS) -> int:
+    """The number in solutions/seed.txt, which the instructor changes each term."""
+    path = solutions / "seed.txt"
+    text = read_text(path, "write one whole number in it").strip() if path.is_file() else ""
+    if not text.isdecimal():
+        raise ValueError(f"{path} must hold one whole number: write one there, or pass --seed.")
+    return int(text)
+
+
+def graded_cases(homework: Homework, seed: int, solutions: Path = SOLUTIONS) -> dict[str, list[Any]]:
+    """For each checked question, its public cases and then its hidden ones. A contest has only hidden."""
+    path = solutions / "hidden" / f"{homework.name}.py"
+    if not path.is_file():
+        raise ValueError(
+            f"There is no {path}. Grade from the full repository, or name its folder with --solutions."
+        )
+    hidden = runpy.run_path(str(path))["cases"](np.random.default_rng(seed))
+    for name in hidden:
+        homework[name]  # raises if there is no such question
+    checked = [q for q in homework.questions if not q.written]
+    return {q.name: hidden[q.name] if q.contest else [*q.cases, *hidden.get(q.name, [])] for q in checked}
