@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 
 
 def fail(*_):

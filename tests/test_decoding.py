@@ -7,8 +7,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from course_lib import spreadsheet
-from course_lib.decoding import decode, read_text
+from course_lib._plumbing import spreadsheet
+from course_lib._plumbing.decoding import decode, read_text
 from course_lib.homework._marking.reading import read_cells
 from course_staff.grading.hidden import term_seed
 from course_staff.grading.submissions import collect

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from course_lib.arguments import non_negative
+from course_lib._plumbing.arguments import non_negative
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.cyclades._runtime.inputs import update_numbers
 from course_lib.cyclades._runtime.threads import Result, run_shares
 from course_lib.cyclades._runtime.verification import verified_shares

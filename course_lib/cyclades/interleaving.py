@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.cyclades.scheduler import access_pattern
 from course_lib.problems.updates import UpdateProblem
 

@@ -12,7 +12,7 @@ from time import perf_counter
 
 import numpy as np
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.decentralized._training.history import Diverged, History
 from course_lib.decentralized._training.observer import Measures, measure
 from course_lib.decentralized.mixing import Scheme

@@ -14,7 +14,7 @@ from scipy.linalg import null_space
 from scipy.optimize import minimize_scalar
 
 from course_lib import topology
-from course_lib.arguments import fraction, non_negative, whole_number
+from course_lib._plumbing.arguments import fraction, non_negative, whole_number
 from course_lib.decentralized import tuning
 from course_lib.decentralized.connectivity import most_connected
 from course_lib.topology import Edge

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from course_lib import topology
-from course_lib.arguments import fraction, whole_number
+from course_lib._plumbing.arguments import fraction, whole_number
 from course_lib.decentralized import matcha
 from course_lib.decentralized.rounds import Exchange, Round
 from course_lib.problems.data import finite_table

@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from course_lib import topology
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.decentralized import matcha, mixing
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.rounds import Round

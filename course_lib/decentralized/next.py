@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import fraction, non_negative, whole_number
+from course_lib._plumbing.arguments import fraction, non_negative, whole_number
 from course_lib.decentralized import networks, step_sizes, surrogates
 from course_lib.decentralized._training import observer
 from course_lib.decentralized._training.history import Diverged, History

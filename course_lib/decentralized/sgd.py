@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.comm import Network, compute
 from course_lib.decentralized._training.history import Diverged, Training
 from course_lib.decentralized.mixing import Scheme

@@ -23,7 +23,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import fraction
+from course_lib._plumbing.arguments import fraction
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.surrogates import block_slices
 from course_lib.problems.losses import SQUARED

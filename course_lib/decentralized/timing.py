@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from course_lib import topology
-from course_lib.arguments import fraction, whole_number
+from course_lib._plumbing.arguments import fraction, whole_number
 from course_lib.comm import Cluster, measure
 from course_lib.decentralized import matcha, mixing
 from course_lib.decentralized._training.history import Training

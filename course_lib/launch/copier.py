@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 
 MANIFEST = ".course-files.json"
 _VERSION = 1

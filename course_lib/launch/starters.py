@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 from sklearn.datasets import load_wine
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 
 PROGRAM = '''\
 """Estimate pi from the share of random darts that land in a quarter circle."""

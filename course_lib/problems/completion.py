@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.problems.updates import UpdateProblem
 
 

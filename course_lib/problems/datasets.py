@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.problems.classification import Classification
 from course_lib.problems.data import standardise
 from course_lib.problems.regression import NeuralRegression

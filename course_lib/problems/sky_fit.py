@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.problems.sky import Sky, access
 from course_lib.problems.updates import UpdateProblem
 

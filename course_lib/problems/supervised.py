@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.problems import network
 from course_lib.problems.data import finite_table, split_rows
 from course_lib.problems.losses import SQUARED, Loss

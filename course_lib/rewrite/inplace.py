@@ -7,7 +7,7 @@ them. A choice is valid if some order allows all of that.
 import time
 from dataclasses import dataclass
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.rewrite.function_graph import FunctionGraph, Rejected
 from course_lib.rewrite.graph import Variable, toposort
 from course_lib.rewrite.ops import ARITHMETIC, VIEWS, Op

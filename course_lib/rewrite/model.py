@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.problems.data import finite_table, split_rows
 from course_lib.rewrite.compiler import function
 from course_lib.rewrite.gradient import grad

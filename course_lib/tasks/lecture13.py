@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from course_lib.memory import peak_allocated
+from course_lib._plumbing.memory import peak_allocated
 from course_lib.tasks.feedback import Wrong, array, task
 
 Answer = Callable[..., np.ndarray]

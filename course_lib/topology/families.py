@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 from scipy.spatial import KDTree
 
-from course_lib.arguments import fraction, non_negative, whole_number
+from course_lib._plumbing.arguments import fraction, non_negative, whole_number
 
 TRIES = 200  # random graphs drawn in search of a connected one
 

@@ -9,7 +9,7 @@ from matplotlib.collections import PatchCollection, PathCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.rewrite import Step, Variable, toposort
 from course_lib.viz._toolkit.layers import Layout, layered
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish

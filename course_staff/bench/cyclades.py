@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from course_lib import cyclades
-from course_lib.memory import peak_allocated
+from course_lib._plumbing.memory import peak_allocated
 from course_staff.bench.figures import Figure, time_ratio
 
 MILLION, CORES, BATCH = 1_000_000, 8, 1000

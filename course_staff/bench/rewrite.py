@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 
 from course_lib import rewrite as rw
-from course_lib.memory import peak_allocated
+from course_lib._plumbing.memory import peak_allocated
 from course_lib.problems import network
 from course_lib.rewrite.ops import ELEMENTWISE
 from course_staff.bench.figures import Figure, time_ratio

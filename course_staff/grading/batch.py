@@ -13,7 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.homework._marking import notebook
 from course_lib.homework._marking.results import Marked, Row
 from course_lib.homework.question import Homework, load

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from course_lib import spreadsheet
+from course_lib._plumbing import spreadsheet
 from course_lib.homework._marking.results import Row
 from course_lib.homework.question import Homework
 from course_staff.grading.standing import AWAITING, shown, status, total

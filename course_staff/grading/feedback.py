@@ -4,7 +4,7 @@ import re
 from html import escape
 from pathlib import Path
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 from course_lib.homework._marking.results import Row, Score
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks.feedback import printout, with_code

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.decoding import read_text
+from course_lib._plumbing.decoding import read_text
 from course_lib.homework.question import Homework
 from course_staff.release.authoring import SOLUTIONS
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from course_lib import atomic, spreadsheet
+from course_lib._plumbing import atomic, spreadsheet
+from course_lib._plumbing.spreadsheet import as_text
 from course_lib.homework._marking.results import Row
 from course_lib.homework.question import Homework
-from course_lib.spreadsheet import as_text
 from course_staff.grading.feedback import HEAD
 
 VERSION = "1"

@@ -10,10 +10,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from course_lib import atomic, spreadsheet
+from course_lib._plumbing import atomic, spreadsheet
+from course_lib._plumbing.spreadsheet import as_text
 from course_lib.homework._marking.results import Row
 from course_lib.homework.question import Homework
-from course_lib.spreadsheet import as_text
 from course_staff.grading.feedback import update_feedback, write_feedback
 from course_staff.grading.standing import AWAITING, file_name, shown, status, total
 from course_staff.grading.written import merge_written

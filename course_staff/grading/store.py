@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import course_lib
-from course_lib import atomic
+from course_lib._plumbing import atomic
 from course_lib.homework._marking.results import Marked, Score
 
 FOLDER = "stored-results"

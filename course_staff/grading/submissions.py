@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from course_lib import decoding
+from course_lib._plumbing import decoding
 from course_staff.grading.store import FOLDER
 
 ZIP_MEGABYTES = 2000  # unpacked

@@ -9,10 +9,10 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from course_lib import atomic, spreadsheet
+from course_lib._plumbing import atomic, spreadsheet
+from course_lib._plumbing.spreadsheet import Table, as_text
 from course_lib.homework._marking.results import Row, Score
 from course_lib.homework.question import Homework
-from course_lib.spreadsheet import Table, as_text
 from course_staff.grading.standing import digest
 
 VERSION = "v1"

@@ -16,7 +16,7 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
 import course_lib
-from course_lib import atomic
+from course_lib._plumbing import atomic
 from course_lib.launch.lab import jupyter_environment
 
 _LIBRARY = Path(course_lib.__file__).resolve().parent

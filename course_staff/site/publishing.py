@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 
 MANIFEST = ".course-site.json"
 _VERSION = 1

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from course_lib import spreadsheet
+from course_lib._plumbing import spreadsheet
 from course_lib.homework import Homework, Question
 from course_lib.homework._marking.results import Marked, Row, Score
 from course_staff.grading import canvas, reports

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.comm._real.cores import reserved
 from course_lib.comm._real.environment import usable_cores
 from course_lib.comm._real.timeline import timeline

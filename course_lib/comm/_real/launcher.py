@@ -18,7 +18,7 @@ import ipyparallel
 from ipyparallel.cluster.launcher import BatchSystemLauncher, MPILauncher, SlurmLauncher
 from traitlets.config import Config
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 from course_lib.comm._real.environment import THREADS, find_mpiexec
 from course_lib.comm._real.launch import connection_file
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from course_lib.arguments import non_negative
+from course_lib._plumbing.arguments import non_negative
 from course_lib.comm._simulator.state import current_rank
 
 # What `compute` does on real MPI. A recorded run puts its own function here.

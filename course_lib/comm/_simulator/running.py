@@ -11,7 +11,7 @@ from typing import Any
 
 from greenlet import GreenletExit
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.comm._shipping.copies import Copy, pack
 from course_lib.comm._simulator import diagnosis
 from course_lib.comm._simulator.communicator import Comm

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.comm.network import Network
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 from course_lib.comm.measure.record import Machine, Measurement
 
 TWO_HOSTS = Path(__file__).with_name("two-hosts.json")  # over a slow link, from `course bench hosts`

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.comm._real.cluster import Cluster
 from course_lib.comm._simulator.running import simulate
 from course_lib.comm.measure import _placement as placement

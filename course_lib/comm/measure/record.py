@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 
 
 @dataclass(frozen=True)

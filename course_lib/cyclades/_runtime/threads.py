@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.cyclades._runtime.inputs import first_not_finite, is_compiled, read_only, starting_weights
 from course_lib.problems.updates import UpdateProblem
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from course_lib.arguments import non_negative
+from course_lib._plumbing.arguments import non_negative
 from course_lib.decentralized.own_surrogates import Function, Own, Quadratic, Share, SurrogateError, build
 from course_lib.problems.supervised import Supervised
 

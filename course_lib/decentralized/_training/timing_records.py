@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.arguments import non_negative, whole_number
+from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.comm import Network, measure
 from course_lib.comm.measure import Machine, Measurement
 from course_lib.comm.measure import _files as files

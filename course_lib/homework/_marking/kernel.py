@@ -10,7 +10,7 @@ from unittest.mock import MagicMock
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-from course_lib import atomic
+from course_lib._plumbing import atomic
 from course_lib.comm._shipping.pickling import dumps
 from course_lib.homework.question import Homework
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from course_lib.decoding import decode
+from course_lib._plumbing.decoding import decode
 from course_lib.homework._marking.results import Score
 from course_lib.homework.question import Homework
 

@@ -9,7 +9,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.comm import Limits, Network, RankError, Run, RunError, compute, simulate
 from course_lib.comm._simulator.state import current_rank
 from course_lib.homework.checking import Forbidden

@@ -8,13 +8,13 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from course_lib._plumbing.memory import peak_allocated
 from course_lib.decentralized import train_next
 from course_lib.decentralized._training.surrogate_check import check_surrogate
 from course_lib.decentralized.own_surrogates import Quadratic, Share, SurrogateError
 from course_lib.homework.checking import Drawing, PartMarks, finite_array, forbidding
 from course_lib.homework.communication import expect, run_strictly
 from course_lib.homework.question import Homework, Question
-from course_lib.memory import peak_allocated
 from course_lib.problems import NeuralRegression
 from course_lib.tasks import Wrong
 from course_lib.topology import metropolis

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from course_lib._plumbing.spreadsheet import Record, Table
 from course_lib.problems._readers import csv_layout
 from course_lib.problems._readers.csv_layout import MISSING, could_name_rows, is_number, key
-from course_lib.spreadsheet import Record, Table
 
 _SUMMARY = re.compile(r"(grand |sub)?total:?|sum:?|average:?|mean:?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # or three decimals

@@ -5,9 +5,9 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from course_lib import spreadsheet
-from course_lib.decoding import read_text
-from course_lib.spreadsheet import Record, Table
+from course_lib._plumbing import spreadsheet
+from course_lib._plumbing.decoding import read_text
+from course_lib._plumbing.spreadsheet import Record, Table
 
 MISSING = {"", "-", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "null", "\\n"}
 _QUOTED = r'"(?:\\.|""|[^"\\\n])*"'

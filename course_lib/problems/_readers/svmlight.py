@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from course_lib.decoding import decode
+from course_lib._plumbing.decoding import decode
 
 
 def read(path: Path) -> tuple[sparse.csr_array, np.ndarray]:

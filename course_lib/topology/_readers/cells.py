@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 
-from course_lib.spreadsheet import Record
+from course_lib._plumbing.spreadsheet import Record
 
 Lines = dict[str, str]  # by place, such as "line 7"
 

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import networkx as nx
 
-from course_lib.spreadsheet import Record
+from course_lib._plumbing.spreadsheet import Record
 from course_lib.topology._readers.cells import NUMBER, value
 
 _ROLES = (

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 import networkx as nx
 
-from course_lib.decoding import read_text
+from course_lib._plumbing.decoding import read_text
 from course_lib.topology._readers import cells, edge_lists, formats, matrices, typed
 from course_lib.topology.graphs import Edge
 

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from course_lib.spreadsheet import Record
+from course_lib._plumbing.spreadsheet import Record
 from course_lib.topology._readers.cells import value
 
 _WORDS = dict.fromkeys(["", "-", ".", "na", "nan", "inf", "∞", "false"], 0.0) | {"true": 1.0, "x": 1.0}

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from course_lib.spreadsheet import Record
+from course_lib._plumbing.spreadsheet import Record
 from course_lib.topology._readers.cells import QUOTED, SAMPLE, Lines, unquoted, value
 
 _JOIN = "\0"

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.viz.comm.following import COMBINING, Move, Trace, follow
 from course_lib.viz.figure import INK, Picture, canvas, colour, finish, ink_on
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.comm import Network, simulate
 
 KINDS = ("bcast", "reduce", "scatter", "gather", "allgather", "allreduce", "alltoall", "scan", "barrier")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.comm import benes
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from course_lib.arguments import non_negative
+from course_lib._plumbing.arguments import non_negative
 from course_lib.cyclades import Schedule
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, panels
 

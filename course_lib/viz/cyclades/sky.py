@@ -8,7 +8,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.cyclades import Schedule
 from course_lib.problems.sky import Sky
 from course_lib.viz.figure import INK, Picture, canvas, colour, finish, marker, panels

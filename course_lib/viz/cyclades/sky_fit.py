@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import AsinhNorm
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.problems.sky import Sky
 from course_lib.problems.sky_fit import Catalogue, catalogue, model
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, marker, panels

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.decentralized import History
 from course_lib.problems import Classification, NeuralRegression
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, duration, finish, marker, panels

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from course_lib.arguments import whole_number
+from course_lib._plumbing.arguments import whole_number
 from course_lib.rewrite import Variable, toposort
 from course_lib.viz.expressions import draw_graph
 from course_lib.viz.figure import Picture, canvas, colour, finish, marker

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from course_lib import atomic
-from course_lib.decoding import read_text
+from course_lib._plumbing import atomic
+from course_lib._plumbing.decoding import read_text
 
 
 @dataclass(frozen=True)
