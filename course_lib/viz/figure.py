@@ -3,14 +3,12 @@
 import base64
 import html
 import io
+import warnings
 from typing import Any, cast
 
-import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
-
-from course_lib.viz.rendering import Canvas, Panel
 
 # The colour-blind-safe palette of Okabe and Ito, with a darker yellow that shows on white.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555", "#C9BC1F")
@@ -38,17 +36,13 @@ class Picture(Figure):
 
     alt = ""
 
-    def add_subplot(self, *place: Any, **options: Any) -> Any:
-        return super().add_subplot(*place, **{"axes_class": Panel, **options})
-
-    def add_axes(self, *place: Any, **options: Any) -> Any:  # for colour bars
-        return super().add_axes(*place, **{"axes_class": Panel, **options})
-
     def png(self) -> str:
         """The figure as base64 text."""
-        screen, file = Canvas(self), io.BytesIO()
-        screen.draw()  # `savefig` would draw twice
-        Image.fromarray(np.asarray(screen.buffer_rgba())).convert("RGB").save(file, "png", compress_level=1)
+        file = io.BytesIO()
+        with warnings.catch_warnings():
+            # A letter that the font lacks shows as a box, and the alt text has it. Matplotlib warns of each.
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+            FigureCanvasAgg(self).print_png(file)  # `savefig` would draw twice
         return base64.b64encode(file.getvalue()).decode()
 
     def image_tag(self, png: str) -> str:
@@ -63,7 +57,6 @@ class Picture(Figure):
 def panels(rows: int, columns: int, size: tuple[float, float] = (9, 4), **options: Any) -> list[Axes]:
     """The axes of a new `Picture`, row by row. `size` is in inches; `options` go to `Figure.subplots`."""
     picture = Picture(figsize=size, dpi=96, layout="constrained")
-    Canvas(picture)
     axes = list(picture.subplots(rows, columns, squeeze=False, **options).flat)
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
