@@ -6,17 +6,21 @@ from course_lib.comm._simulator.running import simulate, simulate_script
 from course_lib.comm._simulator.state import Limits
 from course_lib.comm.errors import Deadlock, MPIUnavailable, RankError, RunError
 from course_lib.comm.network import Network
+from course_lib.comm.program import Buffer, Comm, Program
 from course_lib.comm.record import Activity, Message, Run
 
 __all__ = [
     "MPI",
     "Activity",
+    "Buffer",
     "Cluster",
+    "Comm",
     "Deadlock",
     "Limits",
     "MPIUnavailable",
     "Message",
     "Network",
+    "Program",
     "RankError",
     "Run",
     "RunError",
