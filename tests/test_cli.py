@@ -1,16 +1,12 @@
-"""`course simulate` and `course bench`, as typed in a terminal."""
+"""`course simulate`, as typed in a terminal."""
 
-import json
 import subprocess
 import sys
 
 import pytest
 
 from course_lib import cli
-from course_lib.comm import simulate
 from course_lib.comm._real.environment import find_mpiexec, mpi_environment
-from course_staff.bench import comm as comm_bench
-from course_staff.bench.figures import Figure
 
 PI = """
 import sys
@@ -52,18 +48,3 @@ def test_bad_input(tmp_path, capsys, text, ranks, words):
         (tmp_path / "s.py").write_text(text)
     assert cli.main(["simulate", "-n", str(ranks), str(tmp_path / "s.py")]) == 1
     assert words in capsys.readouterr().err
-
-
-def test_bench_prints_json(monkeypatch, capsys):
-    monkeypatch.setattr(comm_bench, "figures", lambda: [Figure("a", 3, 2), Figure("b", 3, 2, at_least=True)])
-    assert cli.main(["bench", "comm", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == [
-        {"name": "a", "value": 3, "target": 2, "met": False},
-        {"name": "b", "value": 3, "target": 2, "met": True},
-    ]
-
-
-def test_the_bare_mailbox_does_the_simulators_work():
-    bare = comm_bench.bare_mailbox(comm_bench.exchange, 8, 5)
-    ours = simulate(comm_bench.exchange, 8, (5,)).messages
-    assert [pytest.approx(each[:5]) for each in sorted(bare)] == [each[:5] for each in sorted(ours)]

@@ -65,6 +65,13 @@ def copy_files(files: Mapping[str, bytes], folder: Path, keep: Collection[str] =
     return copied
 
 
+def unchanged(folder: Path) -> list[str]:
+    """The files inside `folder` that are still as the course wrote them."""
+    hashes = _read_manifest(folder / MANIFEST)
+    inside = (name for name in hashes if (folder / name).resolve().is_relative_to(folder.resolve()))
+    return [name for name in inside if _hash_of(folder / name) == hashes[name]]
+
+
 def _read_manifest(path: Path) -> dict[str, str]:
     """The recorded hashes. Without a readable manifest every file counts as the student's."""
     try:

@@ -1,30 +1,27 @@
 """`course release`: the student edition, built from an allow-list and scanned for solutions."""
 
-import json
 import os
 import posixpath
 import re
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 
 import nbformat
 
 from course_lib import homework
-from course_lib.launch.copier import copy_files
-from course_staff.release.authoring import SOLUTIONS, exercises, solution_blocks
+from course_lib.launch.copier import copy_files, unchanged
+from course_staff.release import leaks
+from course_staff.release.authoring import SOLUTIONS, exercises
 
-_ROOT = SOLUTIONS.parent
+ROOT = SOLUTIONS.parent
 _ALLOWED = re.compile(
     r"run|pyproject\.toml|environment\.yml|LICENSE|CHANGELOG\.md|\.conda/pyproject\.toml"
     r"|docs/(student|reference)/[\w-]+\.md"
-    r"|course_lib/(\w+/)*[\w-]+\.(py|json|typed)"
+    r"|course_lib/(\w+/)*[\w-]+\.(py|json|typed|js|css)"
     r"|notebooks/\d\d_[\w-]+\.ipynb|notebooks/measurements/[\w-]+\.(md|json|py|sh)"
 )
 _LECTURE = re.compile(r"notebooks/(\d\d)_")
-_PASSAGE = 60  # characters, spaces aside, that two texts do not share by chance
-_SHORT_ANSWER = 30  # the same, for a solution that is copied whole
-_GIVEN = re.compile(r"\s*(import \w|from \S+ import |def \w+\(|@\w)")  # lines that give nothing away
 _IGNORE = "notebooks/mine/\n.venv/\n.venv.lock\n__pycache__/\n.ipynb_checkpoints/\n"
 _README = """\
 # Parallel and decentralized machine learning
@@ -37,8 +34,8 @@ A hands-on course in Jupyter notebooks, with a small library, `course_lib`, that
 ./run doctor                       # if something fails, this says how to fix it
 ```
 
-You need Python 3.11 or newer, and a network the first time. [The student's page](docs/student/start.md) covers
-set-up, the course's notation, and what to do when something hangs.
+You need Python 3.11 or newer, and a network the first time. [The student's page](docs/student/start.md)
+covers set-up, the course's notation, and what to do when something hangs.
 
 Hand in each homework, and the project, as its `.ipynb` file.
 If you cloned this folder, `git pull` brings new weeks and leaves your notebooks alone.
@@ -48,8 +45,8 @@ A corrected notebook arrives beside yours, as `NAME.new.ipynb`.
 
 def release(folder: Path, through: int | None = None) -> str:
     """Build or extend the student edition in `folder`, up to lecture `through`, and say what was done."""
-    folder, solutions = Path(folder).expanduser().resolve(), _ROOT / "solutions"
-    generated = exercises(solutions)
+    folder = Path(folder).expanduser().resolve()
+    generated = exercises(ROOT / "solutions")
     _check_folder(folder)
     names, untracked = _allowed_names()
     needs = {name: int(match[1]) for name in names if (match := _LECTURE.match(name))}
@@ -58,11 +55,11 @@ def release(folder: Path, through: int | None = None) -> str:
     if type(through) is not int or not 0 <= through <= last:
         raise ValueError(f"--through must be a lecture's number from 0 to {last}, not {through!r}.")
 
-    everything = {name: _for_students(_ROOT / name) for name in names}
+    everything = {name: _for_students(ROOT / name) for name in names}
     for name, text in generated.items():
         hw = homework.load(Path(name).stem.partition("_")[0])
         checks = f"course_lib/homework/sets/{hw.name}.py"
-        everything |= {f"exercises/{name}": text.encode(), checks: (_ROOT / checks).read_bytes()}
+        everything |= {f"exercises/{name}": text.encode(), checks: (ROOT / checks).read_bytes()}
         needs[f"exercises/{name}"] = needs[checks] = hw.after
     files = {name: content for name, content in everything.items() if needs.get(name, 0) <= through}
     offered = {name: everything[name] for name in everything if name in files or (folder / name).is_file()}
@@ -70,10 +67,12 @@ def release(folder: Path, through: int | None = None) -> str:
     files |= {"README.md": _readme(offered), ".gitignore": _IGNORE.encode()}
 
     pulled = (folder / ".git").exists()
-    warnings = _scan(files, folder, pulled, _passages(solutions))
+    warnings = _scan(files, folder, pulled)
     # Git refuses to pull a change to a notebook that the student has saved.
     keep = [name for name in files if pulled and name.endswith(".ipynb")]
-    lines = copy_files(files, folder, keep).summary() or ["Nothing has changed."]
+    lines = copy_files(files, folder, keep).summary() + _retire(folder, everything) or [
+        "Nothing has changed."
+    ]
     if left_out := [name for name in untracked if name not in everything]:
         lines.append(f"Left out, because git does not track them: {', '.join(left_out)}.")
     step = "Commit and push it." if pulled else "It starts with ./run."
@@ -81,7 +80,7 @@ def release(folder: Path, through: int | None = None) -> str:
 
 
 def _check_folder(folder: Path) -> None:
-    if folder.is_relative_to(_ROOT) or _ROOT.is_relative_to(folder):
+    if folder.is_relative_to(ROOT) or ROOT.is_relative_to(folder):
         raise ValueError(
             f"{folder} overlaps the full repository, with its solutions; name a folder outside it."
         )
@@ -108,16 +107,13 @@ def _walk(folder: Path) -> Iterator[str]:
 
 def _allowed_names() -> tuple[list[str], list[str]]:
     """The files on the allow-list that git tracks, and those it does not. Without git, all count."""
-    names = [name for name in _walk(_ROOT) if _ALLOWED.fullmatch(name)]
-    tracked = set(_git(_ROOT, "ls-files", "-z").split("\0") if (_ROOT / ".git").exists() else names)
+    names = [name for name in _walk(ROOT) if _ALLOWED.fullmatch(name)]
+    tracked = set(_git(ROOT, "ls-files", "-z").split("\0") if (ROOT / ".git").exists() else names)
     return [name for name in names if name in tracked], [name for name in names if name not in tracked]
 
 
 def _for_students(path: Path) -> bytes:
-    """A notebook loses its outputs, and the page on installing loses the part about the tests."""
-    if path.name == "install.md":
-        text = re.sub(rb"(?ms)^## Tests\n.*?(?=^## |\Z)", b"", path.read_bytes())
-        return text.replace(b"# Installing and testing", b"# Installing")
+    """A notebook loses its outputs."""
     if path.suffix != ".ipynb":
         return path.read_bytes()
     notebook = nbformat.read(path, 4)
@@ -146,81 +142,31 @@ def _readme(offered: Mapping[str, bytes]) -> bytes:
     for heading, start in sections.items():
         links = []
         for name in sorted(name for name in offered if re.match(start, name)):
-            title = re.search(r"^# (.+)", _text(name, offered[name]), re.MULTILINE)
+            title = re.search(r"^# (.+)", leaks.readable(name, offered[name]), re.MULTILINE)
             links.append(f"- [{title[1] if title else Path(name).stem}]({name})\n")
         if links:
             parts.append(f"## {heading}\n\n{''.join(links)}")
     return "\n".join([*parts, "The course is under the [MIT licence](LICENSE).\n"]).encode()
 
 
-def _text(name: str, content: bytes) -> str:
-    """What a reader would see in a file. For a notebook that is every string in it, without escapes."""
-
-    def strings(value: object) -> str:
-        if isinstance(value, dict):
-            return "\n".join(map(strings, value.values())) + "\n"
-        return "".join(map(strings, value)) if isinstance(value, list) else str(value)
-
-    text = content.decode(errors="replace")
-    try:
-        return strings(json.loads(text)) if ".ipynb" in name or name.endswith(".json") else text
-    except ValueError:
-        return text
-
-
-def _forms(text: str) -> tuple[str, str]:
-    """The text with its comments, and without."""
-    return text, re.sub(r"(?m)(^|\s)#.*", "", text)
-
-
-def _squeeze(text: str) -> str:
-    """Drop what indenting, wrapping, quoting and commenting out would change."""
-    return re.sub(r"""[\s#>'"]+""", "", text)
-
-
-def _passages(solutions: Path) -> dict[str, tuple[str, str]]:
-    """Each stretch of secret lines that is too long to be chance -> its file and its first line."""
-    secrets = [
-        (path, block)
-        for path in sorted(solutions.glob("*.ipynb"))
-        for cell in nbformat.read(path, 4).cells
-        for block in solution_blocks(cell.source)
-    ]
-    for kind in ("hidden", "wrong"):
-        secrets += [(path, path.read_text("utf-8")) for path in sorted(solutions.glob(f"{kind}/*.py"))]
-    passages = {}
-    for path, secret in secrets:
-        for form in _forms(secret):
-            lines = [line.strip() for line in form.splitlines() if _squeeze(line)]
-            for start, first in enumerate(lines):
-                passage = ""
-                for line in lines[start:]:
-                    if _GIVEN.match(line) or len(passage) >= _PASSAGE:
-                        break
-                    passage += _squeeze(line)
-                if len(passage) >= (_SHORT_ANSWER if passage == _squeeze(form) else _PASSAGE):
-                    passages[passage] = (path.relative_to(solutions.parent).as_posix(), first)
-    return passages
-
-
-def _scan(
-    files: Mapping[str, bytes], folder: Path, pulled: bool, passages: Mapping[str, tuple[str, str]]
-) -> list[str]:
+def _scan(files: Mapping[str, bytes], folder: Path, pulled: bool) -> list[str]:
     """Raise if a solution is in `files` or already in `folder`. A student's own answers get a warning."""
-
-    def leak(name: str, content: bytes) -> str | None:
-        text = "\n".join(map(_squeeze, _forms(_text(name, content))))
-        found = next((passages[passage] for passage in passages if passage in text), None)
-        return f"{name} repeats {found[0]} from `{found[1][:80]}`" if found else None
-
-    leaks, warnings = [found for name in sorted(files) if (found := leak(name, files[name]))], []
-    for name in _walk(folder):
-        content = (folder / name).read_bytes()
-        if content != files.get(name) and (found := leak(str(folder / name), content)):
-            if name.startswith("exercises/") and not pulled:
-                warnings.append(f"Warning: {found}; do not hand this folder to other students.")
-            else:
-                leaks.append(found)
-    if leaks:
-        raise ValueError(f"Nothing was released, because {'; '.join(leaks)}: remove or reword those lines.")
+    present = {name: (folder / name).read_bytes() for name in _walk(folder)}
+    others = {str(folder / name): content for name, content in present.items() if content != files.get(name)}
+    found = leaks.find({**files, **others}, ROOT / "solutions")
+    answers = [name for name in found if not pulled and Path(name).is_relative_to(folder / "exercises")]
+    warnings = [f"Warning: {found.pop(name)}; do not hand this folder to other students." for name in answers]
+    leaks.refuse(found)
     return warnings
+
+
+def _retire(folder: Path, current: Container[str]) -> list[str]:
+    """Delete the modules and pages of an earlier edition that the course lacks, unless they were edited."""
+    old = [
+        name
+        for name in unchanged(folder)
+        if name.startswith(("course_lib/", "docs/")) and name not in current
+    ]
+    for name in old:
+        (folder / name).unlink()
+    return [f"Removed {len(old)} outdated file{'s' * (len(old) > 1)}."] if old else []

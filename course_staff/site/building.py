@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 
 from course_staff.release import edition as release
+from course_staff.release import leaks
 from course_staff.site import lectures, pages, publishing, reference
 
 _EXTRA = ("sphinx", "myst_nb", "furo", "latex2mathml", "sphinx_revealjs")
@@ -46,7 +47,7 @@ def _gather(edition: Path) -> tuple[dict[str, bytes], dict[str, bytes], int]:
     """What Sphinx reads, the files that go beside its pages, and how many lectures had to run."""
     from course_staff.site import slides  # needs the extra
 
-    sources = _read(edition, "docs/*.md", "notebooks/**/*.md", "exercises/*.ipynb")
+    sources = _read(edition, "docs/**/*.md", "notebooks/**/*.md", "exercises/*.ipynb")
     sources |= reference.pages(edition / "course_lib")
     extras, ran = slides.player(), 0
     for path in sorted(edition.glob("notebooks/*.ipynb")):
@@ -84,5 +85,4 @@ def _visible(page: bytes) -> bytes:
 
 
 def _scan(files: dict[str, bytes]) -> None:
-    with tempfile.TemporaryDirectory() as empty:
-        release._scan(files, Path(empty), False, release._passages(release._ROOT / "solutions"))
+    leaks.refuse(leaks.find(files, release.ROOT / "solutions"))

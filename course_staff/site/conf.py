@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from typing import Any
 
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
+from sphinx.writers.html5 import HTML5Translator
 
 from course_staff.site.maths import mathml
 
@@ -31,7 +31,7 @@ html_copy_source = html_show_sourcelink = html_show_copyright = False
 _MENTION = re.compile(r"([Ll]ecture \d\d\b|[Hh]omework \d\b)")
 
 
-def _write_maths(writer: Any, node: nodes.Element) -> None:
+def _write_maths(writer: HTML5Translator, node: nodes.Element) -> None:
     result = mathml(node.astext(), block=isinstance(node, nodes.math_block))
     for command in re.findall(r"\\[A-Za-z]+", result):
         logging.getLogger(__name__).warning(

@@ -54,7 +54,7 @@ def _key(code: list[str], measurements: Path) -> str:
     files = [
         path
         for path in [*sorted(library), *sorted(measurements.glob("*"))]
-        if path.suffix in (".py", ".json")
+        if path.suffix in (".py", ".json", ".js", ".css")
     ]
     contents = [(path.name, hashlib.sha256(path.read_bytes()).hexdigest()) for path in files]
     return hashlib.sha256(json.dumps([code, contents, _versions()]).encode()).hexdigest()

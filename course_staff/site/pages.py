@@ -16,7 +16,8 @@ _SOLUTION = re.compile(r"<summary>[^<]*solution", re.IGNORECASE)
 _PARTS = {
     "Lectures": r"notebooks/\d",
     "Homework": "exercises/",
-    "Manual": r"docs/|notebooks/\D",
+    "For students": "docs/student/",
+    "Reference": r"docs/reference/|notebooks/\D",
     "API": "api/",
 }
 _WELCOME = """\

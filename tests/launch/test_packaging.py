@@ -28,7 +28,13 @@ def test_wheel_and_sdist_carry_the_lessons_and_no_solutions(tmp_path, lessons):
     shutil.copytree(ROOT / "course_lib", source / "course_lib", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    for name in [*lessons, "solutions/notebooks/secret.ipynb", "notebooks/.ipynb_checkpoints/secret.ipynb"]:
+    staff = ["course_staff/secret.py", "docs/instructor/secret.md", "docs/contributor/secret.md"]
+    for name in [
+        *lessons,
+        *staff,
+        "solutions/notebooks/secret.ipynb",
+        "notebooks/.ipynb_checkpoints/secret.ipynb",
+    ]:
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_text(name)
 

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import textwrap
 
 import nbformat
@@ -54,10 +55,13 @@ def root(tmp_path, monkeypatch):
     files = {
         "run": "#!/bin/sh\necho started\n",
         "LICENSE": "MIT",
-        "docs/student/install.md": "# Installing\n[a](grading.md) [b](../notebooks/02_two.ipynb)\n## Tests\npytest\n",
+        "docs/student/start.md": "[a](../instructor/grading.md) [b](../../notebooks/02_two.ipynb)\n",
         "docs/instructor/grading.md": "# Staff",
         "course_lib/sums.py": "def f():\n    total = 0\n    return total\n",
         "course_lib/homework/sets/hw1.py": "",
+        "course_lib/viz/_toolkit/board.js": "",
+        "course_staff/cli.py": "",
+        "docs/contributor/testing.md": "",
         "tests/test_sums.py": "",
         "notebooks/00_tour.ipynb": "0",
         LECTURE: "1",
@@ -77,7 +81,7 @@ def root(tmp_path, monkeypatch):
     nbformat.write(new_notebook(cells=cells), root / "solutions/hw1_sums.ipynb")
     git(root, "init")
     commit(root)
-    monkeypatch.setattr(module, "_ROOT", root)
+    monkeypatch.setattr(module, "ROOT", root)
     monkeypatch.setattr(homework, "load", lambda name: homework.Homework(name, "Sums", 2, ()))
     return root
 
@@ -94,12 +98,12 @@ def test_only_the_allow_list_is_released(root, out):
     nbformat.write(new_notebook(cells=[ran]), root / LECTURE)
     assert "course_lib/scratch.py" in release(out, 1)
     assert set(contents(out)) == {
-        *(".course-files.json", ".gitignore", "LICENSE", "README.md", "run", "docs/student/install.md"),
-        *("course_lib/sums.py", "notebooks/00_tour.ipynb", LECTURE),
+        *(".course-files.json", ".gitignore", "LICENSE", "README.md", "run", "docs/student/start.md"),
+        *("course_lib/sums.py", "course_lib/viz/_toolkit/board.js", "notebooks/00_tour.ipynb", LECTURE),
     }
     assert nbformat.read(out / LECTURE, 4).cells[0].outputs == []
     assert subprocess.check_output([out / "run"]) == b"started\n"
-    assert (out / "docs/student/install.md").read_text() == "# Installing\na b\n"
+    assert (out / "docs/student/start.md").read_text() == "a b\n"
 
 
 def test_later_weeks_keep_work_and_earlier_ones_delete_nothing(root, out):
@@ -112,6 +116,15 @@ def test_later_weeks_keep_work_and_earlier_ones_delete_nothing(root, out):
     before = contents(out)
     assert "Warning" in release(out, 0)
     assert contents(out) == before
+
+
+def test_modules_that_the_course_has_dropped_go_unless_they_were_edited(root, out):
+    release(out, 2)
+    write(out / "course_lib/sums.py", "mine")
+    git(root, "rm", "course_lib/sums.py", "course_lib/viz/_toolkit/board.js", "notebooks/00_tour.ipynb")
+    before = contents(out).keys()
+    assert "Removed 1 outdated file." in release(out, 1)
+    assert before - contents(out).keys() == {"course_lib/viz/_toolkit/board.js"}
 
 
 def test_a_student_can_pull_a_correction_over_unsaved_work(root, out):
@@ -131,7 +144,7 @@ def test_a_student_can_pull_a_correction_over_unsaved_work(root, out):
     assert "Nothing has changed" in release(out, 2)
 
 
-@pytest.mark.parametrize("name", ["course_lib/sums.py", LECTURE, "docs/student/install.md"])
+@pytest.mark.parametrize("name", ["course_lib/sums.py", LECTURE, "docs/student/start.md"])
 @pytest.mark.parametrize(
     "pasted",
     [
@@ -194,7 +207,10 @@ def test_a_bad_lecture_is_refused(out, through):
 
 def test_the_real_course_has_no_leak_and_no_dead_link(tmp_path):
     release(tmp_path)
-    assert not {"solutions", "tests", ".git"} & {path.name for path in tmp_path.iterdir()}
+    assert not {"solutions", "tests", ".git", "course_staff"} & {path.name for path in tmp_path.iterdir()}
+    assert {path.name for path in (tmp_path / "docs").iterdir()} == {"student", "reference"}
+    usage = subprocess.check_output([sys.executable, "-ESm", "course_lib", "-h"], cwd=tmp_path, text=True)
+    assert re.findall(r"(?m)^    (\w+)", usage) == ["lab", "doctor", "simulate", "check"]
     for page in tmp_path.rglob("*.md"):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)

@@ -14,7 +14,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from course_lib import homework
 from course_staff.release import edition as release
-from course_staff.site import build, lectures, pages, publishing, slides
+from course_staff.site import build, lectures, pages, publishing, reference, slides
 
 ROOT = Path(__file__).parents[2]
 SECRET = "return sum(marmalade * weight for marmalade, weight in zip(values, weights, strict=True))"
@@ -28,9 +28,13 @@ class Run:
     """A record of x[i](t) and |w|, for *any* <rank>."""
     time: float = 0.0
     def longest(self, unit: str = "s") -> float: ...
+def _hidden(): ...
+'''
+MACHINERY = '''\
+from course_lib.comm.sums import Run
 def simulate(program, ranks: int = 8) -> Run:
     """Pretend to be a zeppelin."""
-def _hidden(): ...
+def porcupine(): ...
 '''
 
 
@@ -56,9 +60,10 @@ def page(path):
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("site") / "full"
     files = {
-        "docs/reference/simulator.md": "# Simulator\n\n## Clock\n\nSee [staff](grading.md) and lecture 00.\n",
+        "docs/reference/simulator.md": "# Simulator\n\n## Clock\n\n[Staff](../instructor/grading.md)\n",
         "docs/instructor/grading.md": "# Grading\n\nporcupine",
-        "course_lib/comm/__init__.py": "from course_lib.comm.sums import simulate\n",
+        "course_lib/comm/__init__.py": "from course_lib.comm._engine.running import simulate\n",
+        "course_lib/comm/_engine/running.py": MACHINERY,
         "course_lib/comm/sums.py": LIBRARY,
         "course_lib/homework/sets/hw1.py": 'def reference():\n    """porcupine"""\n',
     }
@@ -85,7 +90,7 @@ def root(tmp_path_factory):
     )
     save(root / "notebooks/01_more.ipynb", text("# More\n\nwombat", "slide"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(release, "_ROOT", root)
+        patch.setattr(release, "ROOT", root)
         patch.setattr(lectures, "_LIBRARY", root / "course_lib")
         patch.setattr(homework, "load", lambda name: homework.Homework(name, "Sums", 1, ()))
         for name in ("XDG_CACHE_HOME", "IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
@@ -135,7 +140,7 @@ def test_every_link_leads_somewhere_and_nothing_is_loaded_from_the_network(site)
     links = {a.text: a["href"] for a in page(site / "notebooks/00_tour.html").select("article p a")}
     assert links == {
         "Slides": "../slides/00_tour.html",
-        "clock": "../docs/simulator.html#clock",
+        "clock": "../docs/reference/simulator.html#clock",
         "lecture 01": "01_more.html",
         "homework 1": "../exercises/hw1_sums.html",
         "Next": "01_more.html",
@@ -144,13 +149,13 @@ def test_every_link_leads_somewhere_and_nothing_is_loaded_from_the_network(site)
 
 @pytest.mark.slow
 def test_the_reference_has_public_names_and_leaves_docstrings_as_written(site):
-    reference = page(site / "api/comm.html").article
-    names = [each["id"].removeprefix("course_lib.comm.sums.") for each in reference.select("dt[id]")]
-    assert names == ["Run", "Run.time", "Run.longest", "simulate"]
-    assert "A record of x[i](t) and |w|, for *any* <rank>." in reference.text
-    assert "simulate(program, ranks: int = 8) → Run" in reference.text
-    assert reference.select_one(".sig-return-typehint a")["href"] == "#course_lib.comm.sums.Run"
-    assert reference.select_one("p a")["href"] == "#course_lib.comm.sums.simulate"
+    api = page(site / "api/comm.html").article
+    names = [each["id"].removeprefix("course_lib.comm.") for each in api.select("dt[id]")]
+    assert names == ["simulate", "sums.Run", "sums.Run.time", "sums.Run.longest"]
+    assert "A record of x[i](t) and |w|, for *any* <rank>." in api.text
+    assert "simulate(program, ranks: int = 8) → Run" in api.text
+    assert api.select_one(".sig-return-typehint a")["href"] == "#course_lib.comm.sums.Run"
+    assert api.select_one("p a")["href"] == "#course_lib.comm.simulate"
 
 
 @pytest.mark.slow
@@ -174,7 +179,7 @@ def test_a_shorter_site_reuses_lectures_and_keeps_nothing_of_later_weeks(site, t
     ids=["error", "no MPI", "prints a solution"],
 )
 def test_a_bad_lecture_stops_the_build_by_name(root, site, code, complaint, tmp_path, monkeypatch):
-    monkeypatch.setattr(release, "_ROOT", copy := shutil.copytree(root, tmp_path / "full"))
+    monkeypatch.setattr(release, "ROOT", copy := shutil.copytree(root, tmp_path / "full"))
     save(copy / "notebooks/01_more.ipynb", text("# More"), new_code_cell(code))
     monkeypatch.setenv(
         "XDG_CACHE_HOME", str(shutil.copytree(root.parent / "XDG_CACHE_HOME", tmp_path / "cache"))
@@ -183,6 +188,13 @@ def test_a_bad_lecture_stops_the_build_by_name(root, site, code, complaint, tmp_
     with pytest.raises(ValueError, match=complaint):
         build(site)
     assert contents(site) == before
+
+
+def test_the_real_reference_has_what_packages_export_and_no_machinery():
+    api = b"".join(reference.pages(ROOT / "course_lib").values()).decode()
+    described = re.findall(r"\{py:(?:class|function)\} (\w+)", api)
+    assert {"simulate", "Cluster", "History", "explore", "train_next"} <= set(described)
+    assert "current_rank" not in described and not re.findall(r"(?:module\} |~)\S*\._\w+", api)
 
 
 def test_code_library_and_measurements_cause_a_run_and_prose_does_not(tmp_path, monkeypatch):
