@@ -106,7 +106,6 @@ class Explorer(ipywidgets.VBox):
         try:
             picture = self.draw(**{name: control.value for name, control in self.controls.items()})
             self.png, self.alt = picture.png(), picture.alt
-            self.inches, self.dpi = tuple(picture.get_size_inches()), picture.dpi
             self.screen.value, self.status.value = picture.image_tag(self.png), ""
         except BaseException as error:
             message = html.escape(f"{type(error).__name__}: {error}")
