@@ -13,7 +13,10 @@ from course_lib.tasks.answers import NO_RETURN, plain
 from course_lib.viz.figure import Picture
 from course_lib.viz.timeline import counted, timeline
 
-_LIBRARY = ("course_lib.comm.collectives.rooted", "course_lib.comm.collectives.unrooted")
+_LIBRARY = (
+    "course_lib.comm.collectives.broadcast_reduce_scatter_gather",
+    "course_lib.comm.collectives.allgather_allreduce_alltoall",
+)
 _ROUND = 1e-6  # seconds
 _LIMITS = Limits(messages=50_000, unreceived=5_000, unreceived_bytes=2**26, polls=20_000)
 

@@ -48,7 +48,10 @@ def test_a_correct_linear_broadcast_gets_part_marks_and_is_told_why():
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        (collectives.bcast_tree, "calls course_lib.comm.collectives.rooted.bcast_tree"),
+        (
+            collectives.bcast_tree,
+            "calls course_lib.comm.collectives.broadcast_reduce_scatter_gather.bcast_tree",
+        ),
         (lambda comm, x: linear(comm, x) if comm.size < 16 else comm.bcast(x), "calls comm.bcast"),
         (lambda comm, x: comm.Send(x, comm.rank ^ 1), "deadlocks"),
         (lambda comm, x: x, "With p = 2: rank 1 returned [2. 2. 2. 2.], and should return [1. 1. 1. 1.]"),

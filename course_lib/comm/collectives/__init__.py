@@ -4,16 +4,7 @@ Each takes a communicator and a one-dimensional NumPy array, leaves the array al
 All ranks pass arrays of the same length and dtype. `op` is an associative function of two arrays.
 """
 
-from course_lib.comm.collectives.costs import Cost, cost
-from course_lib.comm.collectives.rooted import (
-    bcast_linear,
-    bcast_tree,
-    gather_tree,
-    reduce_linear,
-    reduce_tree,
-    scatter_tree,
-)
-from course_lib.comm.collectives.unrooted import (
+from course_lib.comm.collectives.allgather_allreduce_alltoall import (
     allgather_doubling,
     allgather_ring,
     allreduce_doubling,
@@ -26,6 +17,15 @@ from course_lib.comm.collectives.unrooted import (
     bcast_scatter_allgather,
     scan_doubling,
 )
+from course_lib.comm.collectives.broadcast_reduce_scatter_gather import (
+    bcast_linear,
+    bcast_tree,
+    gather_tree,
+    reduce_linear,
+    reduce_tree,
+    scatter_tree,
+)
+from course_lib.comm.collectives.costs import Cost, cost
 
 __all__ = [
     "Cost",

@@ -180,8 +180,8 @@ def _quiet(answer: Callable, case: dict) -> Drawing:
 
         with forbidding(
             "course_lib.decentralized",
-            "course_lib.comm.collectives.rooted",
-            "course_lib.comm.collectives.unrooted",
+            "course_lib.comm.collectives.broadcast_reduce_scatter_gather",
+            "course_lib.comm.collectives.allgather_allreduce_alltoall",
         ):
             return answer(comm, gradient, best, start.copy(), W[comm.rank].copy(), list(steps))
 

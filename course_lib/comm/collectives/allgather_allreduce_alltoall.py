@@ -4,7 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.comm.collectives.rooted import Op, bcast_tree, cuts, reduce_tree, scatter_tree
+from course_lib.comm.collectives.broadcast_reduce_scatter_gather import (
+    Op,
+    bcast_tree,
+    cuts,
+    reduce_tree,
+    scatter_tree,
+)
 
 
 def _bits(comm: Any) -> list[int]:
