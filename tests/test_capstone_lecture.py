@@ -55,8 +55,6 @@ def test_a_change_of_1e_12_leaves_the_tuning_and_the_winners_alone(lecture):
             names["problem"] = Classification(X, lecture.y, (), 0, lecture.problem.test)
             for a, b, km in lecture.graph.edges(data="km"):
                 names["graph"].edges[a, b]["km"] = km * (1 + 1e-12 * rng.normal())
-        if "plan" in names:  # MATCHA's plans come from an optimiser, which has a tolerance of its own
-            names["plan"] = lecture.plan
 
     other = run_until("## 5.", disturb)
     assert other.ours["allreduce"] != lecture.ours["allreduce"] and (other.problem.X != lecture.X).any()
