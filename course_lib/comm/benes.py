@@ -5,33 +5,16 @@ of a column joins rows 2s and 2s + 1, and passes them on straight or crossed.
 """
 
 from collections.abc import Sequence
-from numbers import Integral
+
+from course_lib.comm._guards import permutation as permutation
+from course_lib.comm._guards import routable
 
 UPPER, LOWER = 0, 1
 
 
-def permutation(dest: Sequence[int] | str) -> list[int]:
-    """Check that `dest`, a list or text such as "2 0 1", names each rank once. Rank r sends to `dest[r]`."""
-    if isinstance(dest, str):
-        words = dest.strip("[]() ").replace(",", " ").split()
-        if not all(word.isdecimal() for word in words):
-            raise ValueError(f"Type ranks with spaces between them, such as 2 0 3 1, not {dest!r}.")
-        dest = [int(word) for word in words]
-    if not len(dest):
-        raise ValueError("Give one destination for each rank, such as 2 0 3 1.")
-    seen = set[int]()
-    for rank in dest:
-        if not isinstance(rank, Integral) or not 0 <= rank < len(dest):
-            raise ValueError(f"With {len(dest)} ranks, use the numbers 0 to {len(dest) - 1}, not {rank!r}.")
-        if rank in seen:
-            raise ValueError(f"Rank {rank} would receive twice; name each rank exactly once.")
-        seen.add(rank)
-    return [int(rank) for rank in dest]
-
-
 def halves(dest: Sequence[int]) -> list[int]:
     """The half, UPPER (0) or LOWER (1), that each rank's message takes, so that no two share a link."""
-    dest = _routable(dest)
+    dest = routable(dest)
     source = {to: rank for rank, to in enumerate(dest)}
     half: dict[int, int] = {}
     for rank in range(len(dest)):
@@ -43,7 +26,7 @@ def halves(dest: Sequence[int]) -> list[int]:
 
 def route(dest: Sequence[int]) -> list[list[bool]]:
     """Switch settings that take input r to output `dest[r]`: `crossed[column][switch]`."""
-    dest = _routable(dest)
+    dest = routable(dest)
     if len(dest) == 2:
         return [[dest[0] == 1]]
     half = halves(dest)
@@ -66,10 +49,3 @@ def follow(crossed: Sequence[Sequence[bool]], row: int) -> list[tuple[int, int]]
     back = 2 * path[-1][1] + side
     middle = [(enter + side * size, leave + side * size) for enter, leave in path]
     return [(row, out), *middle, (back, back ^ crossed[-1][back // 2])]
-
-
-def _routable(dest: Sequence[int]) -> list[int]:
-    dest = permutation(dest)
-    if len(dest) < 2 or len(dest).bit_count() != 1:
-        raise ValueError(f"A Beneš network needs 2, 4, 8, 16, ... ranks, not {len(dest)}.")
-    return dest

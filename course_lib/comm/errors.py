@@ -1,18 +1,18 @@
 """The ways in which a parallel run fails. In a notebook each shows its explanation and nothing else."""
 
-import contextlib
-import re
-import traceback
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-_MACHINERY = str(Path(__file__).parent)
+from course_lib.comm._frames import without_cell_files
+from course_lib.comm.record import Run
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class RunError(Exception):
     """A run failed. On the simulator, `run` records what happened up to then."""
 
-    run: Any = None
+    run: Run | None = None
 
     def _render_traceback_(self) -> list[str]:  # IPython shows this in place of the library's frames
         return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}"]
@@ -38,7 +38,7 @@ class Deadlock(RunError):
     node has a `call`, `where` and `returned`. `cycle` lists ranks that wait in a circle, if there are any.
     """
 
-    def __init__(self, explanation: str, graph: Any, cycle: list[int]) -> None:
+    def __init__(self, explanation: str, graph: "nx.DiGraph", cycle: list[int]) -> None:
         super().__init__(explanation, graph, cycle)
         self.graph, self.cycle = graph, cycle
 
@@ -48,20 +48,3 @@ class Deadlock(RunError):
 
 class MPIUnavailable(RunError):
     """Real MPI could not start here. The simulator does not need it."""
-
-
-def is_students(filename: str) -> bool:
-    """Whether a frame belongs to the program that is run, not to the machinery that runs it."""
-    return not filename.startswith((_MACHINERY, contextlib.__file__, "<frozen ", "src/mpi4py/"))
-
-
-def without_cell_files(text: str) -> str:
-    """A notebook names each cell after a temporary file, which tells its reader nothing."""
-    return re.sub(r'File "[^"]*ipykernel_\d+/\d+\.py", ', "", text)
-
-
-def describe_exception(rank: int, error: BaseException) -> str:
-    """The text of a `RankError`: the rank, the exception, and only the student's frames."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_students(frame.filename)]
-    where = "".join(traceback.format_list(frames))
-    return f"Rank {rank} raised {type(error).__name__}: {error}\n{where}".rstrip()

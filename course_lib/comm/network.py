@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from course_lib._plumbing.arguments import non_negative
+from course_lib.comm import _guards
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,8 @@ class Network:
     links: "Mapping[tuple[int, int], Network] | Callable[[int, int], Network | None] | None" = None
 
     def __post_init__(self) -> None:
-        for name in ("latency", "per_byte", "handshake"):
-            non_negative(name, getattr(self, name))
-        if self.eager_limit != float("inf"):
-            non_negative("eager_limit", self.eager_limit)
-        for segment in self.segments:
-            for value in segment:
-                non_negative("Each number in segments", value)
-        if list(self.segments) != sorted(self.segments):
-            raise ValueError("segments must be in order of rising size.")
-        if isinstance(self.links, Mapping):
-            for pair, link in self.links.items():
-                if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(link, Network)):
-                    raise ValueError(
-                        f"links must look like {{(0, 1): Network(...)}}, not {pair!r}: {link!r}."
-                    )
+        _guards.costs(self.latency, self.per_byte, self.handshake, self.eager_limit, self.segments)
+        _guards.links(self.links, Network)
 
     def time(self, nbytes: float, synchronous: bool = False) -> float:
         """Seconds for one message: t + uB, and the handshake if it waits for its receive."""

@@ -1,7 +1,9 @@
 """What a run leaves behind, on the simulator or on real MPI. Times are seconds since the run began."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from course_lib.comm.program import Value
 
 OUTPUT_LIMIT = 1_000_000  # characters of printed text kept for each rank of a run
 
@@ -29,7 +31,7 @@ class Activity(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    results: list[Any]  # what each rank returned
+    results: list[Value]  # what each rank returned
     finish: list[float]  # when each rank returned
     output: list[str]  # what each rank printed
     simulated: bool

@@ -1,26 +1,25 @@
 """Real MPI from a notebook: `Cluster` runs `program(comm)` on ipyparallel engines that are MPI ranks."""
 
 import math
-import os
 import pickle
 import sys
 import threading
 import weakref
-from collections import Counter
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from course_lib._plumbing.arguments import whole_number
-from course_lib.comm._real.cores import reserved
-from course_lib.comm._real.environment import usable_cores
+from course_lib._processes import usable_cores
+from course_lib.comm._real.cores import CAN_PIN, reserved, too_few
 from course_lib.comm._real.timeline import timeline
 from course_lib.comm._shipping.copies import pack
 from course_lib.comm.errors import MPIUnavailable
+from course_lib.comm.program import Program
 from course_lib.comm.record import Run
 
 if TYPE_CHECKING:
-    from course_lib.comm._real.session import Session
+    from course_lib.comm._real.session import Borrowed, Session
 
 _clusters: "weakref.WeakSet[Cluster]" = weakref.WeakSet()
 
@@ -50,11 +49,11 @@ class Cluster:
         ranks: int | None = None,
         *,
         pin: bool = False,
-        existing: Any = None,
+        existing: "Borrowed | None" = None,
         launcher: str | type | None = None,
         start_timeout: float = 120,
         progress: bool = True,
-        **options: Any,
+        **options: object,
     ) -> None:
         if existing is None and type(ranks).__module__.startswith("ipyparallel"):
             existing, ranks = ranks, None
@@ -72,7 +71,7 @@ class Cluster:
         self._existing, self._options, self._progress = existing, options, progress
         self._start_timeout = _seconds("start_timeout", start_timeout)
         self._session: Session | None = None
-        self._end: Callable[[], Any] = lambda: None
+        self._end: Callable[[], object] = lambda: None
         self._lock = threading.RLock()
         self._named = False
         _clusters.add(self)
@@ -92,15 +91,12 @@ class Cluster:
         """Whether some ranks must share a core. If so, timings show the sharing more than the network."""
         if self._existing is None and not self._options:
             return self.ranks > usable_cores()
-        ranks = self._connected().identities[: self.ranks]
-        on_host = Counter(rank.host for rank in ranks)
-        cores = {host: set().union(*(r.cores for r in ranks if r.host == host)) for host in on_host}
-        return any(on_host[host] > len(cores[host]) for host in on_host)
+        return too_few([(rank.host, rank.cores) for rank in self._connected().identities[: self.ranks]])
 
     @property
     def pinned(self) -> bool:
         """Whether pinning was asked for and this system can do it."""
-        return self.pin and hasattr(os, "sched_setaffinity")
+        return self.pin and CAN_PIN
 
     def start(self) -> Self:
         """Start the ranks, unless they are running. Raises `MPIUnavailable` if MPI does not work here."""
@@ -114,8 +110,8 @@ class Cluster:
 
     def run(
         self,
-        program: Callable[..., Any],
-        args: Sequence[Any] = (),
+        program: Program,
+        args: Sequence[object] = (),
         timeout: float | None = 30,
         ranks: int | None = None,
         record: bool = False,
@@ -236,7 +232,7 @@ def _close_replaced(current: Cluster) -> None:
                 cluster._lock.release()
 
 
-def _adopt(existing: Any) -> tuple[Any, dict[str, Any], int]:
+def _adopt(existing: object) -> tuple["Borrowed | None", dict[str, object], int]:
     """What to borrow, or else the options with which to start it, and its number of engines."""
     import ipyparallel
 
@@ -256,7 +252,7 @@ def _adopt(existing: Any) -> tuple[Any, dict[str, Any], int]:
     return None, options, existing.n or 4
 
 
-def _checked(options: dict[str, Any]) -> dict[str, Any]:
+def _checked(options: dict[str, object]) -> dict[str, object]:
     import ipyparallel
     from traitlets import TraitError
 

@@ -1,9 +1,28 @@
 """Choosing cores to pin ranks to, so that the students on one server do not all choose the first two."""
 
 import contextlib
+import os
 import socket
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+
+CAN_PIN = hasattr(os, "sched_setaffinity")  # macOS cannot
+
+
+@contextlib.contextmanager
+def held_on(core: int | None) -> Iterator[None]:
+    """Keep this process on that core meanwhile, if it is given one."""
+    with contextlib.ExitStack() as undo:
+        if core is not None and CAN_PIN:
+            undo.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+            os.sched_setaffinity(0, [core])
+        yield
+
+
+def too_few(ranks: Sequence[tuple[str, Iterable[int]]]) -> bool:
+    """Whether some host has more ranks than cores, given each rank's host and the cores that it may use."""
+    cores = Counter(host for host, _ in {(host, core) for host, allowed in ranks for core in allowed})
+    return bool(Counter(host for host, _ in ranks) - cores)
 
 
 @contextlib.contextmanager

@@ -12,17 +12,24 @@ import socket
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from types import FrameType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from course_lib.comm._real.environment import usable_cores
+from course_lib._processes import core_numbers
+from course_lib.comm._frames import describe_exception
+from course_lib.comm._real.cores import held_on
+from course_lib.comm._real.timeline import Event
+from course_lib.comm._replacing import replaced
 from course_lib.comm._shipping.pickling import dumps
-from course_lib.comm.errors import describe_exception
+from course_lib.comm.program import Comm, Program
 from course_lib.comm.record import OUTPUT_LIMIT
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
 
 STOP = signal.SIGURG  # asks a rank where it is, and to give up; harmless to a process that does not expect it
 
@@ -56,7 +63,7 @@ class Reply:
     output: str = ""
     start: float = 0.0  # on this machine's clock
     end: float = 0.0
-    events: list[Any] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
 
 
 class _Stopped(BaseException):
@@ -82,8 +89,8 @@ class _Output(io.StringIO):
         return len(text)
 
 
-_unused_communicators: dict[int, list[Any]] = {}  # by number of ranks
-_old_communicators: deque[Any] = deque()
+_unused_communicators: dict[int, list["MPI.Intracomm"]] = {}  # by number of ranks
+_old_communicators: deque["MPI.Intracomm"] = deque()
 _old_output: list[Path] = []
 _USUAL_BITS = np.random.MT19937()  # a program may have put another kind in its place
 
@@ -101,11 +108,10 @@ def identify(folder: str, host: str) -> Identity:
         faulthandler.unregister(STOP)
         signal.signal(STOP, _give_up)
         faulthandler.register(STOP, file, chain=True)  # written by C code, so it works inside an MPI call
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(usable_cores())
-    return Identity(world.rank, world.size, here, os.getpid(), frozenset(cores), local)
+    return Identity(world.rank, world.size, here, os.getpid(), frozenset(core_numbers()), local)
 
 
-def _pickle_message(value: Any, protocol: int = pickle.HIGHEST_PROTOCOL) -> bytes:
+def _pickle_message(value: object, protocol: int = pickle.HIGHEST_PROTOCOL) -> bytes:
     """As mpi4py would, except that an instance of a class defined in a cell can be sent too."""
     try:
         return pickle.dumps(value, protocol)
@@ -113,19 +119,19 @@ def _pickle_message(value: Any, protocol: int = pickle.HIGHEST_PROTOCOL) -> byte
         return dumps(value)
 
 
-def _give_up(number: int, frame: Any) -> None:
+def _give_up(number: int, frame: FrameType | None) -> None:
     while frame:
         if frame.f_code is _call_program.__code__:  # never interrupt the set-up, which all ranks must finish
             raise _Stopped
         frame = frame.f_back
 
 
-def _call_program(program: Any, comm: Any, args: tuple) -> Any:
+def _call_program(program: Program, comm: Comm, args: tuple) -> object:
     return program(comm, *args)
 
 
 @functools.cache
-def _first(ranks: int) -> Any:
+def _first(ranks: int) -> "MPI.Intracomm":
     """A communicator of the first ranks, made without the others, which stay asleep."""
     from mpi4py import MPI
 
@@ -133,7 +139,7 @@ def _first(ranks: int) -> Any:
     return MPI.COMM_WORLD.Create_group(group)
 
 
-def _fresh_communicator(ranks: int) -> Any:
+def _fresh_communicator(ranks: int) -> "MPI.Intracomm":
     """MPI reuses the identity of a freed communicator, and would deliver its stray messages to the new one.
 
     So one is freed only several runs later, when any strays have arrived, and only if there are none.
@@ -157,24 +163,13 @@ def _meet(ranks: int, spin: float = 0.0) -> None:
             time.sleep(5e-5)
 
 
-@contextlib.contextmanager
-def replaced(module: Any, name: str, value: Any) -> Iterator[None]:
-    before = getattr(module, name)
-    setattr(module, name, value)
-    try:
-        yield
-    finally:
-        setattr(module, name, before)
-
-
 def _enter_surroundings(job: Job, rank: int, undo: contextlib.ExitStack) -> None:
     """Take the kernel's working directory and import path, and a core of one's own if asked."""
     with contextlib.suppress(OSError):  # another machine may not have it
         undo.enter_context(contextlib.chdir(job.cwd))
     sys.path.extend(entry for entry in job.path if entry not in sys.path)
-    if job.pin and hasattr(os, "sched_setaffinity"):
-        undo.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
-        os.sched_setaffinity(0, [job.pin[rank]])
+    if job.pin:
+        undo.enter_context(held_on(job.pin[rank]))
 
 
 def _fresh_generators() -> None:
@@ -202,7 +197,7 @@ def execute(pickled_job: bytes) -> bytes:
             from course_lib.comm._real.tracing import traced
 
             comm = undo.enter_context(traced(fresh, reply.events))
-        undo.enter_context(replaced(MPI, "COMM_WORLD", comm))  # as on the simulator
+        undo.enter_context(replaced(vars(MPI), "COMM_WORLD", comm))  # as on the simulator
         try:
             try:
                 program, args = pickle.loads(job.program)

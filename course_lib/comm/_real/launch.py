@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 
@@ -42,7 +41,7 @@ class Processes:
         self.owner = os.getpid()
         self._watchdog: subprocess.Popen | None = None
 
-    def launch(self, ranks: int, options: dict[str, Any]) -> None:
+    def launch(self, ranks: int, options: dict[str, object]) -> None:
         """Start the ranks on this machine or, given `options` for `ipyparallel.Cluster`, where they say."""
         if options:
             (self.folder / "options").write_bytes(cloudpickle.dumps(options))
@@ -85,7 +84,7 @@ class Processes:
         code = f"import sys, {__package__}.{module} as m; m.{function}(m.Path(sys.argv[1]), {ranks})"
         return [sys.executable, "-P", "-c", code, str(self.folder)]
 
-    def connection(self) -> dict[str, Any] | None:
+    def connection(self) -> dict[str, object] | None:
         """What a client needs to reach the controller, as soon as the controller has written it."""
         return _read_json(connection_file(self.folder, "client"))
 
@@ -118,7 +117,7 @@ def connection_file(folder: Path, kind: str) -> Path:
     return folder / "security" / f"ipcontroller-{folder.name}-{kind}.json"
 
 
-def _read_json(path: Path) -> dict[str, Any] | None:
+def _read_json(path: Path) -> dict[str, object] | None:
     try:
         return json.loads(path.read_text())
     except (OSError, ValueError):  # not there yet, or half written

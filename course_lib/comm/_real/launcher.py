@@ -34,9 +34,11 @@ trap 'exit 143' TERM
 """
 
 
-def configured(folder: Path, ranks: int, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def configured(
+    folder: Path, ranks: int, options: dict[str, Any]
+) -> tuple[ipyparallel.Cluster, dict[str, str]]:
     """An `ipyparallel.Cluster`, and the keywords for its `start_engines`. The user's settings win."""
-    defaults: dict[str, Any] = {"delay": 0, "cluster_id": folder.name}
+    defaults: dict[str, object] = {"delay": 0, "cluster_id": folder.name}
     if "profile" not in options:
         defaults["profile_dir"] = str(folder)
     fixed = {"n": ranks, "shutdown_atexit": False, "config": Config(options.get("config", {}))}

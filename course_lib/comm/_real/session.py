@@ -8,14 +8,20 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import psutil
 
+from course_lib.comm._frames import without_cell_files
 from course_lib.comm._real import engine, postmortem
 from course_lib.comm._real.engine import Identity, Job, Reply
 from course_lib.comm._real.launch import Processes
-from course_lib.comm.errors import MPIUnavailable, RankError, without_cell_files
+from course_lib.comm.errors import MPIUnavailable, RankError
+
+if TYPE_CHECKING:
+    import ipyparallel
+
+Borrowed: TypeAlias = "ipyparallel.Cluster | ipyparallel.Client"
 
 _POLL = 0.05  # seconds between looks at the processes; a reply is seen at once
 _GRACE = 0.3  # seconds that ranks get to finish, or to give up, after a failure
@@ -34,9 +40,9 @@ class Session:
         self.client: Any = None
         self._owns_client = self._owns_engines = True
         self.identities: list[Identity] = []  # by rank, as are the next three
-        self._views: list[Any] = []
+        self._views: list[ipyparallel.DirectView] = []
         self._local: dict[int, psutil.Process] = {}
-        self._calls: list[Any] = []
+        self._calls: list[ipyparallel.AsyncResult] = []
         self._jobs = 0
         self._broken = False
 
@@ -49,7 +55,7 @@ class Session:
         finally:
             self.processes.stop()
 
-    def borrow(self, existing: Any) -> int:
+    def borrow(self, existing: Borrowed) -> int:
         """Use the engines of a running ipyparallel Client or Cluster, and say how many to expect."""
         self.processes.watch({}, dict(os.environ))  # only to delete the folder
         self._owns_engines, self._owns_client = False, hasattr(existing, "connect_client_sync")
@@ -63,11 +69,11 @@ class Session:
 
     def connect(self, engines: int, timeout: float, report: Callable[[int], None]) -> None:
         """Wait for the controller and the engines, and find out which engine is which rank."""
-        import ipyparallel
+        import ipyparallel  # slow, so it is done while the processes start
 
         deadline = time.monotonic() + timeout
 
-        def wait_until(ready: Callable[[], Any]) -> None:
+        def wait_until(ready: Callable[[], object]) -> None:
             while not ready():
                 if "Address already in use" in self.processes.log():
                     raise PortTaken("The controller found no free port; try again, or run `course doctor`.")

@@ -1,7 +1,7 @@
 """Joins the notes that real ranks took, each of its own calls, into one timeline."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from course_lib.comm.record import Activity, Message
 
@@ -20,7 +20,10 @@ class Received(NamedTuple):
     end: float
 
 
-def timeline(events: list[list[Any]], origins: list[float]) -> tuple[list[Message], list[Activity]]:
+Event = Sent | Received | Activity
+
+
+def timeline(events: list[list[Event]], origins: list[float]) -> tuple[list[Message], list[Activity]]:
     """Pair each send with its receive. `origins[rank]` is when the run began, on that rank's clock.
 
     MPI lets no message overtake another on the same channel, so the k-th send belongs to the k-th receive.

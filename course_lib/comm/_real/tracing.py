@@ -13,8 +13,8 @@ from typing import Any
 
 from mpi4py import MPI
 
-from course_lib.comm._real.engine import replaced
-from course_lib.comm._real.timeline import Received, Sent
+from course_lib.comm._real.timeline import Event, Received, Sent
+from course_lib.comm._replacing import replaced
 from course_lib.comm._shipping import standin
 from course_lib.comm.record import Activity
 
@@ -25,7 +25,7 @@ _posted = itertools.count()
 class _Tracer:
     """One rank's notes on one communicator. `members` are its ranks, numbered as in the program's own."""
 
-    def __init__(self, events: list[Any], members: tuple[int, ...], rank: int, context: tuple) -> None:
+    def __init__(self, events: list[Event], members: tuple[int, ...], rank: int, context: tuple) -> None:
         self.events, self.members, self.me, self.context = events, members, members[rank], context
         self.children: Counter[tuple[int, ...]] = Counter()
 
@@ -33,7 +33,7 @@ class _Tracer:
         if dest != MPI.PROC_NULL:
             self.events.append(Sent((self.context, self.me, self.members[dest], int(tag)), start))
 
-    def received(self, status: Any, posted: int) -> None:
+    def received(self, status: MPI.Status, posted: int) -> None:
         if status.source >= 0 and not status.Is_cancelled():
             channel = (self.context, self.members[status.source], self.me, status.tag)
             self.events.append(Received(channel, posted, status.Get_count(MPI.BYTE), perf_counter()))
@@ -42,11 +42,11 @@ class _Tracer:
         self.events.append(Activity(self.me, name, start, perf_counter()))
 
 
-def _argument(args: tuple, kwargs: dict, position: int, name: str, default: Any = None) -> Any:
+def _argument(args: tuple, kwargs: dict, position: int, name: str, default: object = None) -> Any:
     return args[position] if len(args) > position else kwargs.get(name, default)
 
 
-def _with_status(args: tuple, kwargs: dict, position: int, name: str, new: Any) -> tuple[tuple, dict, Any]:
+def _with_status(args: tuple, kwargs: dict, position: int, name: str, new: object) -> tuple[tuple, dict, Any]:
     """The same arguments, with `new` as the status if the caller did not ask for one."""
     given = _argument(args, kwargs, position, name)
     if given is not None:
@@ -57,7 +57,7 @@ def _with_status(args: tuple, kwargs: dict, position: int, name: str, new: Any) 
 def _transfer(call: Callable, tag_name: str | None = None, status_at: int | None = None) -> Callable:
     """A call that sends (if it has a tag to send with), receives (if it has a status), or does both."""
 
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(self: "Traced", *args: object, **kwargs: object) -> object:
         if status_at is not None:
             args, kwargs, status = _with_status(args, kwargs, status_at, "status", MPI.Status())
         start = perf_counter()
@@ -73,7 +73,7 @@ def _transfer(call: Callable, tag_name: str | None = None, status_at: int | None
 
 
 def _later_receive(call: Callable) -> Callable:
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(self: "Traced", *args: object, **kwargs: object) -> object:
         request, posted = Request(call(self, *args, **kwargs)), next(_posted)
         request.on_done = lambda status: self.tracer.received(status, posted)
         return request
@@ -82,7 +82,7 @@ def _later_receive(call: Callable) -> Callable:
 
 
 def _collective(call: Callable, name: str) -> Callable:
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(self: "Traced", *args: object, **kwargs: object) -> object:
         start = perf_counter()
         result = call(self, *args, **kwargs)
         if type(result) is _Request:
@@ -96,13 +96,13 @@ def _collective(call: Callable, name: str) -> Callable:
 
 
 def _constructor(call: Callable) -> Callable:
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(self: "Traced", *args: object, **kwargs: object) -> object:
         comm, parent = call(self, *args, **kwargs), self.tracer
         if not comm:
             return comm
         members = tuple(parent.members[rank] for rank in comm.group.Translate_ranks(None, self.group))
         parent.children[members] += 1  # all its members count alike, so they agree on a name without talking
-        child: Any = (Cartcomm if isinstance(comm, MPI.Cartcomm) else Intracomm)(comm)
+        child: Traced = (Cartcomm if isinstance(comm, MPI.Cartcomm) else Intracomm)(comm)
         context = (parent.context, hash(members), parent.children[members])
         child.tracer = _Tracer(parent.events, members, comm.rank, context)
         return child
@@ -110,11 +110,11 @@ def _constructor(call: Callable) -> Callable:
     return method
 
 
-def _completion(name: str) -> Any:
+def _completion(name: str) -> Callable:
     """Wait, Test, or one of their -any, -all and -some forms: tell each request that it completes."""
     call, alone, many = getattr(_Request, name), len(name) == 4, name.endswith(("all", "some"))
 
-    def method(first: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(first: Any, *args: object, **kwargs: object) -> object:
         requests = [first] if alone else list(first)
         active = [bool(request) for request in requests]
         keyword, new = ("statuses", []) if many else ("status", MPI.Status())
@@ -133,7 +133,7 @@ def _completion(name: str) -> Any:
 
 
 class Request(MPI.Request):
-    on_done: Callable[[Any], None] | None = None
+    on_done: Callable[[MPI.Status], None] | None = None
 
 
 class Intracomm(MPI.Intracomm):
@@ -144,13 +144,14 @@ class Cartcomm(MPI.Cartcomm):
     tracer: _Tracer
 
 
+Traced = Intracomm | Cartcomm
 _COLLECTIVES = """Barrier Bcast Scatter Scatterv Gather Gatherv Allgather Allgatherv Alltoall
     Alltoallv Alltoallw Reduce Allreduce Reduce_scatter Reduce_scatter_block Scan Exscan
     Neighbor_allgather Neighbor_alltoall"""
 
 
 def _instrument(kind: type) -> None:
-    def wrap(names: str, wrapper: Callable, *how: Any) -> None:
+    def wrap(names: str, wrapper: Callable, *how: object) -> None:
         for name in names.split():
             for spelling in (name, name.lower()):  # the buffer form and the pickled form
                 if hasattr(kind, spelling):
@@ -176,7 +177,7 @@ for _verb, _form in itertools.product(("Wait", "Test", "wait", "test"), ("", "an
 
 
 @contextlib.contextmanager
-def traced(comm: Any, events: list[Any]) -> Iterator[Intracomm]:
+def traced(comm: MPI.Intracomm, events: list[Event]) -> Iterator[Intracomm]:
     """`comm`, adding to `events` what is done with it, with its requests and with `compute`."""
     world = Intracomm(comm)
     world.tracer = _Tracer(events, tuple(range(comm.size)), comm.rank, ())
@@ -186,5 +187,5 @@ def traced(comm: Any, events: list[Any]) -> Iterator[Intracomm]:
         sleep(seconds)
         world.tracer.spent("compute", start)
 
-    with replaced(MPI, "Request", Request), replaced(standin, "on_compute", compute):
+    with replaced(vars(MPI), "Request", Request), replaced(vars(standin), "on_compute", compute):
         yield world

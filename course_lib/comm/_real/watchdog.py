@@ -1,7 +1,7 @@
 """The parent of a cluster's processes. It ends them and deletes their folder when its owner asks, or dies.
 
 A kernel that is killed cannot clean up, and a rank blocked in MPI cannot notice, so a third process must.
-This file runs as a script and imports nothing from the course, so that it starts at once.
+This file runs as a script and imports nothing of `comm`, so that it starts at once.
 """
 
 import contextlib
@@ -12,36 +12,23 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
 
+from course_lib._processes import family, kill
+
 MARK = "COURSE_MPI_FOLDER"  # in the environment of each of a cluster's processes
 
 
-def family(folder: Path) -> set[psutil.Process]:
+def marked(folder: Path) -> set[psutil.Process]:
     """The processes that carry the mark, even if their parent has died, and all that they started."""
-    marked, sessions = set(), {}
+    pids = set()
     for pid in psutil.pids():
         with contextlib.suppress(OSError, psutil.Error):
-            process = psutil.Process(pid)
-            sessions[process] = os.getsid(pid)
-            if process.environ().get(MARK) == str(folder):
-                marked.add(process)
-    leaders = {process.pid for process in marked}
-    found = marked | {process for process, leader in sessions.items() if leader in leaders}
-    for process in marked:
-        with contextlib.suppress(psutil.Error):
-            if process.ppid() not in leaders:
-                found.update(process.children(recursive=True))
-    return found - {psutil.Process()}
-
-
-def kill(processes: Iterable[psutil.Process]) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            process.kill()
+            if psutil.Process(pid).environ().get(MARK) == str(folder):
+                pids.add(pid)
+    return family(pids)
 
 
 def wait(process: psutil.Process, seconds: float) -> None:
@@ -54,7 +41,7 @@ def wait(process: psutil.Process, seconds: float) -> None:
 
 def end(folder: Path) -> None:
     """End everything, but let mpiexec delete its shared memory, and a launcher cancel its batch jobs."""
-    everyone = family(folder)
+    everyone = marked(folder)
     names = {path.read_text(): path.stem for path in folder.glob("*.pid")}
     children = {names[str(process.pid)]: process for process in everyone if str(process.pid) in names}
     for name, child in children.items():
@@ -72,7 +59,7 @@ def end(folder: Path) -> None:
     for job in folder.glob("*.cancel"):  # the launcher died before it could
         with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
             subprocess.run(json.loads(job.read_text()), capture_output=True, timeout=20)
-    kill(everyone := everyone | family(folder))
+    kill(everyone := everyone | marked(folder))
     for process in everyone:
         wait(process, 1)
 

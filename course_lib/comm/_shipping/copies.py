@@ -5,15 +5,15 @@ import inspect
 import io
 import pickle
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import cloudpickle
 
 from course_lib.comm._shipping.pickling import ProgramPickler, dumps
+from course_lib.comm.program import Program, Value
 
 
-def pack(program: Callable[..., Any], args: Any) -> bytes:
+def pack(program: Program, args: Sequence[object]) -> bytes:
     """`program` and `args` as bytes, with the functions, classes and globals that the program uses."""
     if not callable(program):
         raise TypeError(f"program must be a function of comm, not {program!r}: pass it without calling it.")
@@ -35,7 +35,7 @@ def pack(program: Callable[..., Any], args: Any) -> bytes:
 
 
 @contextlib.contextmanager
-def _by_value(program: Any) -> Iterator[None]:
+def _by_value(program: object) -> Iterator[None]:
     """Treat the student's own file like a notebook cell: copy from it, do not import it."""
     name = getattr(program, "__module__", None) or ""
     module = sys.modules.get(name)
@@ -68,10 +68,10 @@ class Copy:
         self.originals = originals  # shared by all copies; a message names a class by its place in this list
         self.twins: list[type] = []
 
-    def load_program(self, packed: bytes) -> Any:
+    def load_program(self, packed: bytes) -> tuple[Program, tuple]:
         return _ProgramLoader(packed, self).load()
 
-    def dumps(self, value: Any) -> bytes:
+    def dumps(self, value: object) -> bytes:
         if not self.twins:
             with contextlib.suppress(pickle.PicklingError, AttributeError):
                 return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)  # as mpi4py does, so the sizes agree
@@ -82,12 +82,12 @@ class Copy:
         pickler.dump(value)
         return file.getvalue()
 
-    def loads(self, data: bytes, classes: list[type] | None = None) -> Any:
+    def loads(self, data: bytes, classes: list[type] | None = None) -> Value:
         if not self.twins:
             return pickle.loads(data)
         return _MessageLoader(data, classes or self.twins).load()
 
-    def export(self, result: Any) -> Any:
+    def export(self, result: object) -> Value:
         """`result` in terms of the caller's own classes."""
         return self.loads(self.dumps(result), self.originals) if self.twins else result
 
@@ -102,16 +102,21 @@ class _MessageLoader(pickle.Unpickler):
 
 
 class _ProgramLoader(pickle.Unpickler):
+    """The one use of cloudpickle's private names: it has no public way to load a class as a new one.
+
+    Both of its functions that make a class take, last but one, the key under which it finds the original.
+    """
+
     def __init__(self, packed: bytes, copy: Copy) -> None:
         super().__init__(io.BytesIO(packed))
         self.copy = copy
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         found = super().find_class(module, name)
         if name not in ("_make_skeleton_class", "_make_skeleton_enum"):
             return found
 
-        def make_twin(*args: Any) -> type:
+        def make_twin(*args: object) -> type:
             if len(self.copy.originals) == len(self.copy.twins):
                 self.copy.originals.append(found(*args))
             self.copy.twins.append(found(*args[:-2], None, args[-1]))  # None: forget which class this was

@@ -5,19 +5,19 @@ Newer versions of cloudpickle replace it with "<dynamic-code>", and then no trac
 
 import io
 import random
+from collections.abc import Callable
 from types import CodeType
-from typing import Any
 
 import cloudpickle
 import numpy as np
 
 
-def _code(filename: str, build: Any, parts: tuple) -> CodeType:
+def _code(filename: str, build: Callable[..., CodeType], parts: tuple) -> CodeType:
     return build(*parts).replace(co_filename=filename)
 
 
 class Pickler(cloudpickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
+    def reducer_override(self, obj: object) -> object:
         if isinstance(obj, CodeType):
             return _code, (obj.co_filename, *self.dispatch_table[CodeType](obj))
         return super().reducer_override(obj)
@@ -48,7 +48,7 @@ class ProgramPickler(Pickler):
         return super().reducer_override(obj)
 
 
-def dumps(obj: Any, pickler: type[Pickler] = Pickler) -> bytes:
+def dumps(obj: object, pickler: type[Pickler] = Pickler) -> bytes:
     file = io.BytesIO()
     pickler(file).dump(obj)
     return file.getvalue()

@@ -1,5 +1,6 @@
 """`MPI` and `compute`, which mean the right thing wherever a program runs."""
 
+import copyreg
 import importlib
 import os
 import sys
@@ -9,6 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from course_lib._plumbing.arguments import non_negative
+from course_lib.comm._simulator import mpi
+from course_lib.comm._simulator.constants import Named
 from course_lib.comm._simulator.state import current_rank
 
 # What `compute` does on real MPI. A recorded run puts its own function here.
@@ -18,15 +21,15 @@ on_compute: Callable[[float], None] | None = None
 class _StandIn(ModuleType):
     """The simulator's MPI module inside a simulated rank, and mpi4py's inside a real one."""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("_") and name != "__all__":
             raise AttributeError(name)
         if current_rank() is None and _is_real_rank():
             return getattr(importlib.import_module("mpi4py.MPI"), name)
-        return getattr(importlib.import_module("course_lib.comm._simulator.mpi"), name)
+        return getattr(mpi, name)
 
     def __dir__(self) -> list[str]:
-        return importlib.import_module("course_lib.comm._simulator.mpi").__all__
+        return mpi.__all__
 
     def __reduce__(self) -> str:
         return "MPI"
@@ -40,6 +43,10 @@ def _is_real_rank() -> bool:
 
 
 MPI: Any = _StandIn("MPI")
+
+# A value such as MPI.SUM pickles as its name, so that on real MPI it becomes the real one.
+for _kind in Named.__subclasses__():
+    copyreg.pickle(_kind, lambda value: (getattr, (MPI, value.name)))
 
 
 def compute(seconds: float) -> None:

@@ -1,11 +1,14 @@
 """mpi4py's ways to name a buffer, such as `x` or `[x, count, MPI.DOUBLE]`, as flat views of that memory."""
 
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from course_lib.comm._simulator.constants import Datatype, MPIError
+from course_lib.comm._simulator.constants import Datatype, Marker, MPIError
+
+Spec: TypeAlias = np.ndarray | Sequence | Marker | None  # memory, a list that begins with it, or IN_PLACE
 
 _LOWER_CASE = (
     "Pass a NumPy array of numbers, or use the lower-case call (send, bcast, ...) for other objects."
@@ -13,7 +16,7 @@ _LOWER_CASE = (
 _NUMBERS = {type(np.dtype(code)) for code in "?bBhHiIlLqQfdFD"}
 
 
-def view(spec: Any, blocks: int = 1) -> np.ndarray:
+def view(spec: Spec, blocks: int = 1) -> np.ndarray:
     """The elements that `spec` names. A count in it is for each of `blocks` equal blocks."""
     if type(spec) is np.ndarray and spec.flags.c_contiguous and type(spec.dtype) in _NUMBERS:
         return spec if spec.ndim == 1 else spec.reshape(-1)
@@ -22,7 +25,7 @@ def view(spec: Any, blocks: int = 1) -> np.ndarray:
     return array[start:] if count is None else _part(array, start, count * blocks)
 
 
-def equal_blocks(spec: Any, ranks: int) -> list[np.ndarray]:
+def equal_blocks(spec: Spec, ranks: int) -> list[np.ndarray]:
     array = view(spec, ranks)
     if array.size % ranks:
         raise MPIError(
@@ -32,7 +35,7 @@ def equal_blocks(spec: Any, ranks: int) -> list[np.ndarray]:
     return list(array.reshape(ranks, array.size // ranks))
 
 
-def uneven_blocks(spec: Any, ranks: int) -> list[np.ndarray]:
+def uneven_blocks(spec: Spec, ranks: int) -> list[np.ndarray]:
     """The blocks of `[array, counts, displacements, type]`, in which all but the array are optional."""
     array, counts, starts = _parse(spec, ranks)
     if counts is None:
@@ -48,9 +51,9 @@ def uneven_blocks(spec: Any, ranks: int) -> list[np.ndarray]:
     return [_part(array, start, count) for start, count in zip(starts, counts)]
 
 
-def fill(target: np.ndarray, data: Any, sender: str, exactly: bool = False) -> None:
+def fill(target: np.ndarray, data: np.ndarray | bytes, sender: str, exactly: bool = False) -> None:
     """Copy a message into a receive buffer. Collectives need it to fit `exactly`."""
-    if type(data) is bytes:
+    if isinstance(data, bytes):
         if target.itemsize != 1:
             raise MPIError(f"{sender} used send, which pickles, so receive it with recv and not with Recv.")
         data = np.frombuffer(data, "B")

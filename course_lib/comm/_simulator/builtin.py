@@ -8,8 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from course_lib.comm._simulator.point_to_point import Channel
-from course_lib.comm._simulator.state import Rank, Receive
+from course_lib.comm._simulator.state import Channel, Rank, Receive
 
 Combine = Callable[[Any, Any], Any]
 

@@ -1,6 +1,6 @@
 """A communicator's collectives: each checks that all ranks agree, and then runs a `builtin` algorithm."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from course_lib.comm._simulator import builtin, diagnosis
-from course_lib.comm._simulator.buffers import equal_blocks, fill, uneven_blocks, view
+from course_lib.comm._simulator.buffers import Spec, equal_blocks, fill, uneven_blocks, view
 from course_lib.comm._simulator.builtin import Call, Wire
 from course_lib.comm._simulator.constants import IN_PLACE, SUM, MPIError, Op
-from course_lib.comm._simulator.point_to_point import Channel, PointToPoint
-from course_lib.comm._simulator.state import Rank
+from course_lib.comm._simulator.point_to_point import PointToPoint
+from course_lib.comm._simulator.state import Channel, Rank
 from course_lib.comm.errors import RankError
+from course_lib.comm.program import Value
 from course_lib.comm.record import Activity
 
-Blocks = Callable[[Any, int], list[np.ndarray]]
+Blocks = Callable[[Spec, int], list[np.ndarray]]
 
 
 class Collectives(PointToPoint):
@@ -25,7 +26,7 @@ class Collectives(PointToPoint):
         self._calls_made = 0
 
     @contextmanager
-    def _call(self, name: str, brings: Any = None, **agreed: Any) -> Iterator[Wire]:
+    def _call(self, name: str, brings: object = None, **agreed: Any) -> Iterator[Wire]:
         """Enter this rank's next collective, which must be the one that the other ranks make."""
         me, calls, start = self._me, self._channel.calls, self._engine.now
         if "root" in agreed:
@@ -56,37 +57,37 @@ class Collectives(PointToPoint):
 
     # Buffers
 
-    def Bcast(self, buf: Any, root: int = 0) -> None:
+    def Bcast(self, buf: Spec, root: int = 0) -> None:
         with self._call("Bcast", root=root) as wire:
             value = builtin.down(wire, view(buf).copy() if self.rank == root else None, root)
             if self.rank != root:
                 fill(view(buf), value, f"rank {root}", exactly=True)
 
-    def Scatter(self, sendbuf: Any, recvbuf: Any, root: int = 0) -> None:
+    def Scatter(self, sendbuf: Spec, recvbuf: Spec, root: int = 0) -> None:
         self._scatter("Scatter", equal_blocks, sendbuf, recvbuf, root)
 
-    def Scatterv(self, sendbuf: Any, recvbuf: Any, root: int = 0) -> None:
+    def Scatterv(self, sendbuf: Spec, recvbuf: Spec, root: int = 0) -> None:
         self._scatter("Scatterv", uneven_blocks, sendbuf, recvbuf, root)
 
-    def Gather(self, sendbuf: Any, recvbuf: Any, root: int = 0) -> None:
+    def Gather(self, sendbuf: Spec, recvbuf: Spec, root: int = 0) -> None:
         self._gather("Gather", equal_blocks, sendbuf, recvbuf, root=root)
 
-    def Gatherv(self, sendbuf: Any, recvbuf: Any, root: int = 0) -> None:
+    def Gatherv(self, sendbuf: Spec, recvbuf: Spec, root: int = 0) -> None:
         self._gather("Gatherv", uneven_blocks, sendbuf, recvbuf, root=root)
 
-    def Allgather(self, sendbuf: Any, recvbuf: Any) -> None:
+    def Allgather(self, sendbuf: Spec, recvbuf: Spec) -> None:
         self._gather("Allgather", equal_blocks, sendbuf, recvbuf)
 
-    def Allgatherv(self, sendbuf: Any, recvbuf: Any) -> None:
+    def Allgatherv(self, sendbuf: Spec, recvbuf: Spec) -> None:
         self._gather("Allgatherv", uneven_blocks, sendbuf, recvbuf)
 
-    def Alltoall(self, sendbuf: Any, recvbuf: Any) -> None:
+    def Alltoall(self, sendbuf: Spec, recvbuf: Spec) -> None:
         self._alltoall("Alltoall", equal_blocks, sendbuf, recvbuf)
 
-    def Alltoallv(self, sendbuf: Any, recvbuf: Any) -> None:
+    def Alltoallv(self, sendbuf: Spec, recvbuf: Spec) -> None:
         self._alltoall("Alltoallv", uneven_blocks, sendbuf, recvbuf)
 
-    def Reduce(self, sendbuf: Any, recvbuf: Any, op: Op = SUM, root: int = 0) -> None:
+    def Reduce(self, sendbuf: Spec, recvbuf: Spec, op: Op = SUM, root: int = 0) -> None:
         if sendbuf is IN_PLACE and self.rank != root:
             raise MPIError("In Reduce only the root may pass MPI.IN_PLACE: the others send their array.")
         mine, combine, agreed = _operand(sendbuf, recvbuf, op)
@@ -95,36 +96,36 @@ class Collectives(PointToPoint):
             if self.rank == root:
                 fill(view(recvbuf), total, "each rank", exactly=True)
 
-    def Allreduce(self, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> None:
+    def Allreduce(self, sendbuf: Spec, recvbuf: Spec, op: Op = SUM) -> None:
         mine, combine, agreed = _operand(sendbuf, recvbuf, op)
         with self._call("Allreduce", **agreed) as wire:
             fill(view(recvbuf), builtin.allreduce(wire, mine, combine), "each rank", exactly=True)
 
-    def Reduce_scatter_block(self, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> None:
+    def Reduce_scatter_block(self, sendbuf: Spec, recvbuf: Spec, op: Op = SUM) -> None:
         mine, combine, agreed = _operand(sendbuf, recvbuf, op, self.size)
         with self._call("Reduce_scatter_block", **agreed) as wire:
             total = reduce(combine, builtin.alltoall(wire, equal_blocks(mine, self.size)))
             fill(view(recvbuf), total, "each rank", exactly=sendbuf is not IN_PLACE)
 
-    def Scan(self, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> None:
+    def Scan(self, sendbuf: Spec, recvbuf: Spec, op: Op = SUM) -> None:
         mine, combine, agreed = _operand(sendbuf, recvbuf, op)
         with self._call("Scan", **agreed) as wire:
             fill(view(recvbuf), builtin.scan(wire, mine, combine)[0], "each rank", exactly=True)
 
-    def Exscan(self, sendbuf: Any, recvbuf: Any, op: Op = SUM) -> None:
+    def Exscan(self, sendbuf: Spec, recvbuf: Spec, op: Op = SUM) -> None:
         mine, combine, agreed = _operand(sendbuf, recvbuf, op)
         with self._call("Exscan", **agreed) as wire:
             if (before := builtin.scan(wire, mine, combine)[1]) is not None:
                 fill(view(recvbuf), before, "each rank", exactly=True)
 
-    def _scatter(self, name: str, split: Blocks, sendbuf: Any, recvbuf: Any, root: int) -> None:
+    def _scatter(self, name: str, split: Blocks, sendbuf: Spec, recvbuf: Spec, root: int) -> None:
         with self._call(name, root=root) as wire:
             blocks = [block.copy() for block in split(sendbuf, self.size)] if self.rank == root else None
             mine = builtin.down(wire, blocks, root, scatter=True)
             if recvbuf is not IN_PLACE or self.rank != root:
                 fill(view(recvbuf), mine, f"rank {root}", exactly=split is equal_blocks)
 
-    def _gather(self, name: str, split: Blocks, sendbuf: Any, recvbuf: Any, **agreed: int) -> None:
+    def _gather(self, name: str, split: Blocks, sendbuf: Spec, recvbuf: Spec, **agreed: int) -> None:
         root = agreed.get("root")
         with self._call(name, **agreed) as wire:
             blocks = split(recvbuf, self.size) if root in (None, self.rank) else []
@@ -132,61 +133,61 @@ class Collectives(PointToPoint):
             values = builtin.allgather(wire, mine) if root is None else builtin.gather(wire, mine, root)
             _fill_each(blocks, values or [])
 
-    def _alltoall(self, name: str, split: Blocks, sendbuf: Any, recvbuf: Any) -> None:
+    def _alltoall(self, name: str, split: Blocks, sendbuf: Spec, recvbuf: Spec) -> None:
         with self._call(name) as wire:
             blocks = [block.copy() for block in split(recvbuf if sendbuf is IN_PLACE else sendbuf, self.size)]
             _fill_each(split(recvbuf, self.size), builtin.alltoall(wire, blocks))
 
     # Pickled objects
 
-    def bcast(self, obj: Any = None, root: int = 0) -> Any:
+    def bcast(self, obj: object = None, root: int = 0) -> Value:
         with self._call("bcast", root=root) as wire:
             return self._load(builtin.down(wire, self._dump(obj) if self.rank == root else None, root))
 
-    def scatter(self, sendobj: Any = None, root: int = 0) -> Any:
+    def scatter(self, sendobj: Iterable[object] | None = None, root: int = 0) -> Value:
         with self._call("scatter", root=root) as wire:
             values = self._dump_each(sendobj) if self.rank == root else None
             return self._load(builtin.down(wire, values, root, scatter=True))
 
-    def gather(self, sendobj: Any, root: int = 0) -> Any:
+    def gather(self, sendobj: object, root: int = 0) -> Value:
         with self._call("gather", root=root) as wire:
             return self._load(builtin.gather(wire, self._dump(sendobj), root))
 
-    def allgather(self, sendobj: Any) -> list[Any]:
+    def allgather(self, sendobj: object) -> list[Value]:
         with self._call("allgather") as wire:
             return self._load(builtin.allgather(wire, self._dump(sendobj)))
 
-    def alltoall(self, sendobj: Any) -> list[Any]:
+    def alltoall(self, sendobj: Iterable[object]) -> list[Value]:
         with self._call("alltoall") as wire:
             return self._load(builtin.alltoall(wire, self._dump_each(sendobj)))
 
-    def reduce(self, sendobj: Any, op: Callable = SUM, root: int = 0) -> Any:
+    def reduce(self, sendobj: object, op: Callable = SUM, root: int = 0) -> Value:
         with self._call("reduce", op=_name(op), root=root) as wire:  # + on lists does not commute
             return self._load(builtin.reduce(wire, self._dump(sendobj), root, self._on_pickles(op), False))
 
-    def allreduce(self, sendobj: Any, op: Callable = SUM) -> Any:
+    def allreduce(self, sendobj: object, op: Callable = SUM) -> Value:
         with self._call("allreduce", op=_name(op)) as wire:
             return self._load(builtin.allreduce(wire, self._dump(sendobj), self._on_pickles(op)))
 
-    def scan(self, sendobj: Any, op: Callable = SUM) -> Any:
+    def scan(self, sendobj: object, op: Callable = SUM) -> Value:
         with self._call("scan", op=_name(op)) as wire:
             return self._load(builtin.scan(wire, self._dump(sendobj), self._on_pickles(op))[0])
 
-    def exscan(self, sendobj: Any, op: Callable = SUM) -> Any:
+    def exscan(self, sendobj: object, op: Callable = SUM) -> Value:
         with self._call("exscan", op=_name(op)) as wire:
             return self._load(builtin.scan(wire, self._dump(sendobj), self._on_pickles(op))[1])
 
-    def _dump(self, obj: Any) -> bytes:
+    def _dump(self, obj: object) -> bytes:
         return self._me.copy.dumps(obj)
 
-    def _dump_each(self, objects: Any) -> list[bytes]:
+    def _dump_each(self, objects: Iterable[object] | None) -> list[bytes]:
         values = [self._dump(obj) for obj in ([None] * self.size if objects is None else objects)]
         if len(values) != self.size:
             raise MPIError(f"Give one item for each of the {self.size} ranks, not {len(values)}.")
         return values
 
-    def _load(self, value: Any) -> Any:
-        if type(value) is list:
+    def _load(self, value: bytes | list[bytes] | None) -> Value:
+        if isinstance(value, list):
             return [self._me.copy.loads(each) for each in value]
         return None if value is None else self._me.copy.loads(value)
 
@@ -194,11 +195,13 @@ class Collectives(PointToPoint):
         return lambda x, y: self._dump(op(self._load(x), self._load(y)))
 
 
-def _name(op: Any) -> str:
+def _name(op: Callable) -> str:
     return repr(op) if isinstance(op, Op) else "a function"
 
 
-def _operand(sendbuf: Any, recvbuf: Any, op: Op, blocks: int = 1) -> tuple[np.ndarray, Any, dict[str, Any]]:
+def _operand(
+    sendbuf: Spec, recvbuf: Spec, op: Op, blocks: int = 1
+) -> tuple[np.ndarray, builtin.Combine, dict[str, object]]:
     """A copy of this rank's array, the function that combines two, and what the ranks must agree on."""
     if not isinstance(op, Op):
         raise MPIError(f"An upper-case reduction needs an operator such as MPI.SUM, not {op!r}.")

@@ -1,31 +1,32 @@
 """The `comm` that a simulated program gets, and the communicators that it can make from it."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
 from course_lib.comm._simulator import builtin, diagnosis
 from course_lib.comm._simulator.collective_calls import Collectives
-from course_lib.comm._simulator.constants import COMM_NULL, UNDEFINED, MPIError
-from course_lib.comm._simulator.point_to_point import Channel
-from course_lib.comm._simulator.state import PROC_NULL, Rank
+from course_lib.comm._simulator.constants import COMM_NULL, UNDEFINED, Marker, MPIError
+from course_lib.comm._simulator.state import PROC_NULL, Channel, Rank
 from course_lib.comm.errors import RankError
 
 
 class Comm(Collectives):
-    def Split(self, color: int = 0, key: int = 0) -> Any:
+    def Split(self, color: int = 0, key: int = 0) -> "Comm | Marker":
         channel = self._split("Split", color, key)
         return Comm(self._me, channel) if channel else COMM_NULL
 
-    def Dup(self, info: Any = None) -> "Comm":
+    def Dup(self, info: object = None) -> "Comm":
         return Comm(self._me, self._split("Dup", 0))
 
     def Clone(self) -> "Comm":
         return self.Dup()
 
-    def Create_cart(self, dims: Sequence[int], periods: Any = None, reorder: bool = False) -> Any:
+    def Create_cart(
+        self, dims: Sequence[int], periods: Any = None, reorder: bool = False
+    ) -> "Cartcomm | Marker":
         dims = [int(length) for length in dims]
         periods = [periods or False] * len(dims) if np.ndim(periods) == 0 else list(periods)
         if min(dims, default=1) < 1 or math.prod(dims) > self.size or len(periods) != len(dims):
@@ -47,10 +48,10 @@ class Comm(Collectives):
     def __repr__(self) -> str:
         return f"<simulated communicator: rank {self.rank} of {self.size}>"
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> NoReturn:
         raise TypeError("a communicator belongs to its own rank")
 
-    def _split(self, name: str, color: int, key: int = 0, **agreed: Any) -> Any:
+    def _split(self, name: str, color: int, key: int = 0, **agreed: object) -> Any:
         """The channel of the ranks with this `color`, in order of `key`. It costs a barrier."""
         if color != UNDEFINED and (color < 0 or color != int(color)):
             raise MPIError(f"color must be a whole number of at least 0, or MPI.UNDEFINED, not {color!r}.")
@@ -66,7 +67,7 @@ class Comm(Collectives):
 class Cartcomm(Comm):
     """Ranks on a grid, numbered row by row."""
 
-    def __init__(self, me: Rank, channel: Channel, dims: list[int], periods: list[Any]) -> None:
+    def __init__(self, me: Rank, channel: Channel, dims: list[int], periods: Sequence[int]) -> None:
         super().__init__(me, channel)
         self.dims, self.periods = dims, [int(bool(period)) for period in periods]
         self.dim = self.ndim = len(dims)
@@ -101,10 +102,10 @@ class Cartcomm(Comm):
         channel = self._split("Sub", corner, keep=kept)
         return Cartcomm(self._me, channel, [self.dims[a] for a in kept], [self.periods[a] for a in kept])
 
-    def Dup(self, info: Any = None) -> "Cartcomm":
+    def Dup(self, info: object = None) -> "Cartcomm":
         return Cartcomm(self._me, self._split("Dup", 0), self.dims, self.periods)
 
-    def _at(self, coords: Any) -> int:
+    def _at(self, coords: Iterable[int]) -> int:
         rank = 0
         for index, length, periodic in zip(coords, self.dims, self.periods):
             if not (periodic or 0 <= index < length):

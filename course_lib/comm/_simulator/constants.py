@@ -1,9 +1,9 @@
-"""MPI's named values. Each pickles as its name, so that on real MPI it becomes the real one."""
+"""MPI's named values. `standin` has each pickle as its name."""
 
 import copy
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -38,11 +38,6 @@ class Named:
     def __repr__(self) -> str:
         return f"MPI.{self.name}"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from course_lib.comm._shipping.standin import MPI
-
-        return getattr, (MPI, self.name)
-
 
 class Integer(Named, int):
     def __new__(cls, name: str, value: int) -> "Integer":
@@ -58,7 +53,7 @@ class Marker(Named):
     def __bool__(self) -> bool:
         return not self.name.endswith("_NULL")
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(
             f"MPI.{vars(self).get('name')} has no {name}: compare with it before you use it."
         )
@@ -69,7 +64,7 @@ UNDEFINED = Integer("UNDEFINED", -32766)
 
 
 class Datatype(Named, Partial):
-    def __init__(self, name: str, dtype: Any) -> None:
+    def __init__(self, name: str, dtype: str) -> None:
         self.name, self.dtype = name, np.dtype(dtype, align=True)
         self.size = self.dtype.itemsize
 
@@ -93,14 +88,10 @@ class Op(Named, Partial):
     """A reduction operator, with one rule for Python objects and one for the elements of arrays."""
 
     def __init__(self, name: str, on_objects: Callable, on_arrays: Callable, commutes: bool = True) -> None:
-        self.name, self.on_objects, self.on_arrays, self.is_commutative = (
-            name,
-            on_objects,
-            on_arrays,
-            commutes,
-        )
+        self.name, self.is_commutative = name, commutes
+        self.on_objects, self.on_arrays = on_objects, on_arrays
 
-    def __call__(self, x: Any, y: Any) -> Any:
+    def __call__(self, x: object, y: object) -> object:
         return self.on_objects(x, y)
 
     @classmethod
@@ -120,7 +111,7 @@ class Op(Named, Partial):
 def _located(name: str, beats: Callable) -> Op:
     """MAXLOC or MINLOC, on (value, place) pairs. A tie goes to the lower place."""
 
-    def on_objects(x: Any, y: Any) -> Any:
+    def on_objects(x: Sequence, y: Sequence) -> tuple:
         return tuple(y if beats(y[0], x[0]) or (y[0] == x[0] and y[1] < x[1]) else x)
 
     def on_arrays(x: np.ndarray, y: np.ndarray) -> np.ndarray:

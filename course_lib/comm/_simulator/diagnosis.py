@@ -3,11 +3,13 @@
 import linecache
 import sys
 from pathlib import Path
-from typing import Any
+from types import CodeType, FrameType
 
+from course_lib.comm._frames import is_students
+from course_lib.comm._simulator.builtin import Call
 from course_lib.comm._simulator.engine import Engine
-from course_lib.comm._simulator.state import ANY_TAG, NEVER, Rank, Receive, Send, current_rank
-from course_lib.comm.errors import Deadlock, RankError, is_students
+from course_lib.comm._simulator.state import ANY_TAG, NEVER, Operation, Rank, Receive, Send, current_rank
+from course_lib.comm.errors import Deadlock, RankError
 
 SHOWN = 8  # ranks or messages that are described one by one
 
@@ -18,20 +20,20 @@ def where(rank: Rank) -> str:
     return _line(frame.f_code, frame.f_lineno) if frame else ""
 
 
-def _frames(rank: Rank) -> tuple[str, Any]:
+def _frames(rank: Rank) -> tuple[str, FrameType | None]:
     """The MPI call that `rank` is in, and the student's frame that made it."""
-    frame: Any = sys._getframe() if rank is current_rank() else rank.gr_frame
+    frame: FrameType | None = sys._getframe() if rank is current_rank() else rank.gr_frame
     call = ""
     while frame and not is_students(frame.f_code.co_filename):
         path = Path(frame.f_code.co_filename)
-        if path.parent.name == "simulator" and path.name != "running.py":
+        if path.parent == Path(__file__).parent and path.name != "running.py":
             call = frame.f_code.co_name
         frame = frame.f_back
     return call, frame
 
 
-def _line(code: Any, number: int) -> str:
-    if not is_students(code.co_filename):
+def _line(code: CodeType, number: int | None) -> str:
+    if number is None or not is_students(code.co_filename):
         return ""
     name = Path(code.co_filename).name
     in_cell = name.removesuffix(".py").isdigit() or name.startswith("<")
@@ -40,7 +42,7 @@ def _line(code: Any, number: int) -> str:
     return f"\n      {place}: {linecache.getline(code.co_filename, number).strip()}".removesuffix(": ")
 
 
-def mismatch(call: Any, rank: Rank, signature: str) -> str:
+def mismatch(call: Call, rank: Rank, signature: str) -> str:
     return (
         "The ranks' collectives do not match.\n"
         f"  Rank {call.caller.number} called {call.signature}{call.where}\n"
@@ -80,7 +82,7 @@ def deadlock(engine: Engine) -> Deadlock:
     return Deadlock("\n".join(text), graph, cycle)
 
 
-def _pending(rank: Rank) -> list[Send | Receive]:
+def _pending(rank: Rank) -> list[Operation]:
     return [operation for operation in rank.awaited if operation.end == NEVER]
 
 

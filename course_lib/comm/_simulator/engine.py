@@ -11,11 +11,10 @@ from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from types import ModuleType
-from typing import Any
 
 from greenlet import getcurrent
 
-from course_lib.comm._simulator.state import ANY_TAG, NEVER, Limits, Rank, Receive, Send
+from course_lib.comm._simulator.state import ANY_TAG, NEVER, Channel, Limits, Operation, Rank, Receive, Send
 from course_lib.comm.errors import RankError
 from course_lib.comm.network import Network
 from course_lib.comm.record import Activity, Message
@@ -68,7 +67,7 @@ class Engine:
             rank.due = time
             heappush(self.events, (time, next(self.ticket), rank, False))
 
-    def wait(self, rank: Rank, operation: Send | Receive) -> None:
+    def wait(self, rank: Rank, operation: Operation) -> None:
         """Pause `rank` until `operation` is over."""
         end = operation.end
         if end == NEVER:
@@ -87,7 +86,7 @@ class Engine:
                 return
         self.hub.switch()
 
-    def wait_any(self, rank: Rank, operations: Sequence[Send | Receive]) -> None:
+    def wait_any(self, rank: Rank, operations: Sequence[Operation]) -> None:
         """Pause `rank` until the first of `operations` is over."""
         rank.awaited = operations
         for operation in operations:
@@ -103,7 +102,7 @@ class Engine:
         self.wake(rank, self.now + seconds)
         self.hub.switch()
 
-    def poll(self, rank: Rank, operations: Sequence[Send | Receive]) -> None:
+    def poll(self, rank: Rank, operations: Sequence[Operation]) -> None:
         """Let the others run after an unsuccessful test. A long spin strides by 1% of its length."""
         since = rank.polling[0] if rank.polling[1] == self.now else self.now
         until = self.now + max(POLL, min(0.01 * (self.now - since), self.horizon - self.now))
@@ -122,7 +121,7 @@ class Engine:
     # Messages
 
     def send(
-        self, rank: Rank, dest: Rank, channel: Any, tag: int, data: Any, nbytes: int, sync: bool
+        self, rank: Rank, dest: Rank, channel: Channel, tag: int, data: object, nbytes: int, sync: bool
     ) -> Send:
         link = self.network if self.network.links is None else self.network.link(rank.number, dest.number)
         sync = sync or self.strict
@@ -268,7 +267,7 @@ def _wild(rank: Rank, receive: Receive) -> bool:
     return any(each.source is None for each in (*rank.posted, receive))
 
 
-def _first(queue: Any, receive: Receive) -> Send | None:
+def _first(queue: deque[Send], receive: Receive) -> Send | None:
     for send in queue:
         if send.channel is receive.channel and (receive.tag == send.tag or receive.tag == ANY_TAG):
             return send

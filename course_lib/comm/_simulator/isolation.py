@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
-from typing import Any
 
+from course_lib.comm._replacing import replaced
 from course_lib.comm._shipping.standin import MPI, compute
 from course_lib.comm._simulator.engine import Engine
 from course_lib.comm._simulator.randomness import own_generators
@@ -36,7 +36,7 @@ class Output(io.TextIOBase):
         if not getattr(self.stream, "closed", False):
             self.stream.flush()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self.stream, name)
 
 
@@ -45,23 +45,17 @@ def isolated(engine: Engine, output: Output, seed: int) -> Iterator[None]:
     """Redirect what real ranks would not share, and put it all back afterwards."""
     sleep = time.sleep
     with ExitStack() as undo:
-
-        def replace(namespace: dict[str, Any], name: str, value: Any) -> None:
-            if name in namespace:
-                undo.callback(namespace.__setitem__, name, namespace[name])
-            else:
-                undo.callback(namespace.pop, name, None)
-            namespace[name] = value
-
         undo.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(50_000)  # or the collector walks the growing log of messages again and again
         undo.enter_context(own_generators(engine, seed))
         try:
             package = importlib.import_module("mpi4py")  # which starts no MPI
         except ImportError:
-            replace(sys.modules, "mpi4py", package := ModuleType("mpi4py"))
-        replace(vars(package), "MPI", MPI)
-        replace(sys.modules, "mpi4py.MPI", MPI)
-        replace(vars(sys), "stdout", output)
-        replace(vars(time), "sleep", lambda seconds: compute(seconds) if current_rank() else sleep(seconds))
+            undo.enter_context(replaced(sys.modules, "mpi4py", package := ModuleType("mpi4py")))
+        undo.enter_context(replaced(vars(package), "MPI", MPI))
+        undo.enter_context(replaced(sys.modules, "mpi4py.MPI", MPI))
+        undo.enter_context(replaced(vars(sys), "stdout", output))
+        undo.enter_context(
+            replaced(vars(time), "sleep", lambda s: compute(s) if current_rank() else sleep(s))
+        )
         yield

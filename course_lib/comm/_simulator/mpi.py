@@ -1,15 +1,14 @@
 """What a simulated program sees as `MPI`."""
 
 import sys
-from typing import Any
+from types import FrameType
 
 from course_lib.comm._simulator import constants, state
 from course_lib.comm._simulator.communicator import Cartcomm, Comm, Compute_dims
 from course_lib.comm._simulator.constants import COMM_NULL, IN_PLACE, UNDEFINED, Datatype, Integer, Op
-from course_lib.comm._simulator.point_to_point import Channel
 from course_lib.comm._simulator.requests import Request, Status
 from course_lib.comm._simulator.scripts import is_own
-from course_lib.comm._simulator.state import current_rank
+from course_lib.comm._simulator.state import Channel, current_rank
 
 ANY_SOURCE = Integer("ANY_SOURCE", state.ANY_SOURCE)
 ANY_TAG = Integer("ANY_TAG", state.ANY_TAG)
@@ -59,7 +58,7 @@ class _World(constants.Named):
 
     name = "COMM_WORLD"
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("_"):
             raise AttributeError(name)
         world = _running("MPI.COMM_WORLD").world
@@ -78,7 +77,7 @@ def _running(what: str) -> state.Rank:
 
 
 def _being_imported() -> str | None:
-    frame: Any = sys._getframe()
+    frame: FrameType | None = sys._getframe()
     while frame:
         if frame.f_code.co_name == "<module>" and not is_own(frame.f_globals.get("__name__", "__main__")):
             return frame.f_globals["__name__"]
@@ -86,7 +85,7 @@ def _being_imported() -> str | None:
     return None
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "COMM_WORLD":
         rank = current_rank()
         return _World() if rank is None or _being_imported() else rank.world

@@ -6,25 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.comm._simulator.buffers import fill, view
+from course_lib.comm._simulator import state
+from course_lib.comm._simulator.buffers import Spec, fill, view
 from course_lib.comm._simulator.constants import MPIError, Partial
 from course_lib.comm._simulator.requests import Request, Status
-from course_lib.comm._simulator.state import ANY_SOURCE, ANY_TAG, PROC_NULL, Rank, Receive, Send
+from course_lib.comm._simulator.state import (
+    ANY_SOURCE,
+    ANY_TAG,
+    PROC_NULL,
+    Channel,
+    Operation,
+    Rank,
+    Receive,
+    Send,
+)
+from course_lib.comm.program import Value
 
 IRECV_BYTES = 32768  # mpi4py's irecv must choose a buffer before it has seen the message
 MAX_TAG = 2**31 - 1
 
 
-class Channel:
-    """What the ranks of one communicator share. Each collective call gets a channel of its own."""
-
-    def __init__(self, members: list[Rank], collective: str = "") -> None:
-        self.members, self.collective = members, collective
-        self.places = {} if collective else {rank: place for place, rank in enumerate(members)}
-        self.calls: dict[int, Any] = {}  # collectives that some members have entered and some not yet
-
-
-_NOTHING = Receive(None, None, ANY_TAG)  # any operation with PROC_NULL: over before it began
+_NOTHING = Receive(None, Channel([]), ANY_TAG)  # any operation with PROC_NULL: over before it began
 _NOTHING.end = 0.0
 
 
@@ -41,26 +43,28 @@ class PointToPoint(Partial):
 
     # Buffers
 
-    def Send(self, buf: Any, dest: int, tag: int = 0) -> None:
+    def Send(self, buf: Spec, dest: int, tag: int = 0) -> None:
         self._engine.wait(self._me, self._send(view(buf).copy(), dest, tag))
 
-    def Ssend(self, buf: Any, dest: int, tag: int = 0) -> None:
+    def Ssend(self, buf: Spec, dest: int, tag: int = 0) -> None:
         self._engine.wait(self._me, self._send(view(buf).copy(), dest, tag, sync=True))
 
-    def Recv(self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Any = None) -> None:
+    def Recv(
+        self, buf: Spec, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Status | None = None
+    ) -> None:
         target, receive = view(buf), self._receive(source, tag)
         self._engine.wait(self._me, receive)
         self._into(target, receive, status)
 
     def Sendrecv(
         self,
-        sendbuf: Any,
+        sendbuf: Spec,
         dest: int,
         sendtag: int = 0,
-        recvbuf: Any = None,
+        recvbuf: Spec = None,
         source: int = ANY_SOURCE,
         recvtag: int = ANY_TAG,
-        status: Any = None,
+        status: Status | None = None,
     ) -> None:
         target, receive = view(recvbuf), self._receive(source, recvtag)
         send = self._send(view(sendbuf).copy(), dest, sendtag)
@@ -71,34 +75,40 @@ class PointToPoint(Partial):
 
     def Sendrecv_replace(
         self,
-        buf: Any,
+        buf: Spec,
         dest: int,
         sendtag: int = 0,
         source: int = ANY_SOURCE,
         recvtag: int = ANY_TAG,
-        status: Any = None,
+        status: Status | None = None,
     ) -> None:
         self.Sendrecv(buf, dest, sendtag, buf, source, recvtag, status)
 
-    def Isend(self, buf: Any, dest: int, tag: int = 0) -> Request:
+    def Isend(self, buf: Spec, dest: int, tag: int = 0) -> Request:
         return _watched(self._send(view(buf).copy(), dest, tag), view(buf))
 
-    def Issend(self, buf: Any, dest: int, tag: int = 0) -> Request:
+    def Issend(self, buf: Spec, dest: int, tag: int = 0) -> Request:
         return _watched(self._send(view(buf).copy(), dest, tag, sync=True), view(buf))
 
-    def Irecv(self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Request:
+    def Irecv(self, buf: Spec, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Request:
         target, receive = view(buf), self._receive(source, tag)
         return Request(receive, partial(self._into, target, receive))
 
     # Pickled objects
 
-    def send(self, obj: Any, dest: int, tag: int = 0) -> None:
+    def send(self, obj: object, dest: int, tag: int = 0) -> None:
         self._engine.wait(self._me, self._send(self._me.copy.dumps(obj), dest, tag))
 
-    def ssend(self, obj: Any, dest: int, tag: int = 0) -> None:
+    def ssend(self, obj: object, dest: int, tag: int = 0) -> None:
         self._engine.wait(self._me, self._send(self._me.copy.dumps(obj), dest, tag, sync=True))
 
-    def recv(self, buf: Any = None, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Any = None) -> Any:
+    def recv(
+        self,
+        buf: Spec | int = None,
+        source: int = ANY_SOURCE,
+        tag: int = ANY_TAG,
+        status: Status | None = None,
+    ) -> Value:
         if isinstance(buf, int) and buf < self.size:
             raise MPIError(f"The first argument of recv is a buffer, not a rank: write recv(source={buf}).")
         receive = self._receive(source, tag)
@@ -107,40 +117,40 @@ class PointToPoint(Partial):
 
     def sendrecv(
         self,
-        sendobj: Any,
+        sendobj: object,
         dest: int,
         sendtag: int = 0,
-        recvbuf: Any = None,
+        recvbuf: Spec = None,
         source: int = ANY_SOURCE,
         recvtag: int = ANY_TAG,
-        status: Any = None,
-    ) -> Any:
+        status: Status | None = None,
+    ) -> Value:
         receive = self._receive(source, recvtag)
         send = self._send(self._me.copy.dumps(sendobj), dest, sendtag)
         self._engine.wait(self._me, receive)
         self._engine.wait(self._me, send)
         return self._unpickle(receive, None, status)
 
-    def isend(self, obj: Any, dest: int, tag: int = 0) -> Request:
+    def isend(self, obj: object, dest: int, tag: int = 0) -> Request:
         return Request(self._send(self._me.copy.dumps(obj), dest, tag))
 
-    def issend(self, obj: Any, dest: int, tag: int = 0) -> Request:
+    def issend(self, obj: object, dest: int, tag: int = 0) -> Request:
         return Request(self._send(self._me.copy.dumps(obj), dest, tag, sync=True))
 
-    def irecv(self, buf: Any = None, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Request:
+    def irecv(self, buf: Spec | int = None, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Request:
         room = IRECV_BYTES if buf is None else buf if isinstance(buf, int) else view(buf).nbytes
         receive = self._receive(source, tag)
         return Request(receive, partial(self._unpickle, receive, room))
 
     # Looking without receiving
 
-    def Probe(self, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Any = None) -> bool:
+    def Probe(self, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Status | None = None) -> bool:
         probe = self._receive(source, tag, probe=True)
         self._engine.wait(self._me, probe)
         self._report(probe.send, status)
         return True
 
-    def Iprobe(self, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Any = None) -> bool:
+    def Iprobe(self, source: int = ANY_SOURCE, tag: int = ANY_TAG, status: Status | None = None) -> bool:
         probe = self._receive(source, tag, probe=True)
         if probe.end > self._engine.now:
             self._engine.poll(self._me, [probe])
@@ -154,7 +164,7 @@ class PointToPoint(Partial):
 
     # Under the calls
 
-    def _send(self, data: Any, dest: int, tag: int, sync: bool = False) -> Any:
+    def _send(self, data: Any, dest: int, tag: int, sync: bool = False) -> Operation:
         if type(dest) is not int or not 0 <= dest < self.size:
             if dest == PROC_NULL:
                 return _NOTHING
@@ -186,7 +196,7 @@ class PointToPoint(Partial):
         if status is not None:
             self._report(send, status)
 
-    def _unpickle(self, receive: Receive, room: int | None, status: Status | None) -> Any:
+    def _unpickle(self, receive: Receive, room: int | None, status: Status | None) -> Value:
         self._report(send := receive.send, status)
         if send is None:
             return None
@@ -201,7 +211,7 @@ class PointToPoint(Partial):
             )
         return self._me.copy.loads(send.data)
 
-    def _report(self, send: Any, status: Status | None) -> None:
+    def _report(self, send: state.Send | None, status: Status | None) -> None:
         if status is None:
             return
         if send is None:
@@ -209,7 +219,7 @@ class PointToPoint(Partial):
         else:
             status.source, status.tag, status.count = self._channel.places[send.source], send.tag, send.nbytes
 
-    def _check_rank(self, role: str, rank: Any) -> int:
+    def _check_rank(self, role: str, rank: object) -> int:
         if not isinstance(rank, Integral):
             raise MPIError(f"{role} must be a whole number, not {rank!r}. Did you write / for //?")
         if not 0 <= int(rank) < self.size:
@@ -220,14 +230,14 @@ class PointToPoint(Partial):
         return int(rank)
 
 
-def _check_tag(tag: Any) -> int:
+def _check_tag(tag: int) -> int:
     if not isinstance(tag, Integral) or not 0 <= int(tag) <= MAX_TAG:
         hint = " In Sendrecv the third argument is the tag: write recvbuf=..." if np.ndim(tag) else ""
         raise MPIError(f"A tag must be a whole number from 0 to {MAX_TAG}, not {tag!r}.{hint}")
     return int(tag)
 
 
-def _watched(send: Send, memory: np.ndarray) -> Request:
+def _watched(send: Operation, memory: np.ndarray) -> Request:
     """A request that notices if its buffer changes while real MPI could still be reading it."""
 
     def check(_status: Status | None) -> None:

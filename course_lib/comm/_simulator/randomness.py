@@ -2,6 +2,12 @@
 
 A program can reach them under any name, so the generators themselves stay and their states are swapped as
 ranks take turns. That costs more than a message does, so it begins only when a rank touches a generator.
+
+Neither module has a documented way to report that, and looking at every turn costs as much as swapping. So
+this file, and no other, relies on three things that they do not promise. tests/comm/test_internals.py holds
+each: the generator behind `random` is of a Python class, which can be exchanged; NumPy takes a bit
+generator's `lock` once, enters it for every draw and drops it with the generator; and it reads and writes a
+state through the bit generator's attributes.
 """
 
 import functools

@@ -1,10 +1,11 @@
 """`MPI.Status` and `MPI.Request`: what a receive found, and an operation that is still under way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from course_lib.comm._simulator.constants import DATATYPES, UNDEFINED, Datatype, Partial
 from course_lib.comm._simulator.state import ANY_SOURCE, ANY_TAG, Receive, current_rank
+from course_lib.comm.program import Value
 
 
 class Status(Partial):
@@ -29,7 +30,9 @@ class Status(Partial):
 class Request(Partial):
     """`deliver` runs when the program learns that the operation is over, so no data arrives before Wait."""
 
-    def __init__(self, operation: Any = None, deliver: Callable[[Status | None], Any] | None = None) -> None:
+    def __init__(
+        self, operation: Any = None, deliver: Callable[[Status | None], Value] | None = None
+    ) -> None:
         self._operation, self._deliver = operation, deliver
         self._unwaited = rank.unwaited if (rank := current_rank()) is not None else {}
         if isinstance(operation, Receive):
@@ -41,7 +44,7 @@ class Request(Partial):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Request) and self._operation is other._operation
 
-    def wait(self, status: Status | None = None) -> Any:
+    def wait(self, status: Status | None = None) -> Value:
         if not self:
             return None
         rank: Any = current_rank()
@@ -50,7 +53,7 @@ class Request(Partial):
         self.Free()
         return deliver(status) if deliver else None
 
-    def test(self, status: Status | None = None) -> tuple[bool, Any]:
+    def test(self, status: Status | None = None) -> tuple[bool, Value]:
         return (True, self.wait(status)) if _ready([self], all) else (False, None)
 
     def Wait(self, status: Status | None = None) -> bool:
@@ -67,14 +70,14 @@ class Request(Partial):
     free = Free
 
     @staticmethod
-    def waitall(requests: Sequence["Request"], statuses: list[Status] | None = None) -> list[Any]:
+    def waitall(requests: Sequence["Request"], statuses: list[Status] | None = None) -> list[Value]:
         if statuses is None:
             return [request.wait() for request in requests]
         statuses += [Status() for _ in range(len(requests) - len(statuses))]
         return [request.wait(status) for request, status in zip(requests, statuses)]
 
     @staticmethod
-    def waitany(requests: Sequence["Request"], status: Status | None = None) -> tuple[int, Any]:
+    def waitany(requests: Sequence["Request"], status: Status | None = None) -> tuple[int, Value]:
         active = {index: request._operation for index, request in enumerate(requests) if request}
         if not active:
             return UNDEFINED, None
@@ -86,11 +89,11 @@ class Request(Partial):
         return index, requests[index].wait(status)
 
     @staticmethod
-    def testall(requests: Sequence["Request"], statuses: list[Status] | None = None) -> tuple[bool, Any]:
+    def testall(requests: Sequence["Request"], statuses: list[Status] | None = None) -> tuple[bool, Value]:
         return (True, Request.waitall(requests, statuses)) if _ready(requests, all) else (False, None)
 
     @staticmethod
-    def testany(requests: Sequence["Request"], status: Status | None = None) -> tuple[int, bool, Any]:
+    def testany(requests: Sequence["Request"], status: Status | None = None) -> tuple[int, bool, Value]:
         if not _ready(requests, any):
             return UNDEFINED, False, None
         index, value = Request.waitany(requests, status)
@@ -114,7 +117,7 @@ class Request(Partial):
         return Request.testany(requests, status)[:2]
 
 
-def _ready(requests: Sequence[Request], enough: Callable[[Any], bool]) -> bool:
+def _ready(requests: Sequence[Request], enough: Callable[[Iterable[bool]], bool]) -> bool:
     """Whether `enough` (all or any) of the requests are over. If not, the other ranks get to run."""
     rank: Any = current_rank()
     operations = [request._operation for request in requests if request]

@@ -7,22 +7,22 @@ import threading
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from greenlet import GreenletExit
 
 from course_lib._plumbing.arguments import whole_number
+from course_lib.comm._frames import describe_exception
 from course_lib.comm._shipping.copies import Copy, pack
 from course_lib.comm._simulator import diagnosis
 from course_lib.comm._simulator.communicator import Comm
 from course_lib.comm._simulator.constants import name_the_call
 from course_lib.comm._simulator.engine import Engine
 from course_lib.comm._simulator.isolation import Output, isolated
-from course_lib.comm._simulator.point_to_point import Channel
 from course_lib.comm._simulator.scripts import Script
-from course_lib.comm._simulator.state import Limits, Rank
-from course_lib.comm.errors import RankError, RunError, describe_exception
+from course_lib.comm._simulator.state import Channel, Limits, Rank
+from course_lib.comm.errors import RankError, RunError
 from course_lib.comm.network import Network
+from course_lib.comm.program import Program
 from course_lib.comm.record import Run
 
 MAX_RANKS = 16_384
@@ -30,9 +30,9 @@ _ONE_AT_A_TIME = threading.RLock()  # a run redirects things that all threads sh
 
 
 def simulate(
-    program: Callable[..., Any],
+    program: Program,
     ranks: int = 8,
-    args: Sequence[Any] = (),
+    args: Sequence[object] = (),
     network: Network | None = None,
     *,
     strict: bool = False,
@@ -51,7 +51,7 @@ def simulate(
     """
     packed = pack(program, args)
 
-    def body(rank: Rank) -> Any:
+    def body(rank: Rank) -> object:
         own_program, own_args = rank.copy.load_program(packed)
         return rank.copy.export(own_program(rank.world, *own_args))
 
@@ -81,7 +81,7 @@ def simulate_script(
 
 
 def _run(
-    body: Callable[[Rank], Any],
+    body: Callable[[Rank], object],
     ranks: int,
     network: Network | None,
     strict: bool,
@@ -121,7 +121,7 @@ def _run(
     raise failure
 
 
-def _live(rank: Rank, body: Callable[[Rank], Any]) -> None:
+def _live(rank: Rank, body: Callable[[Rank], object]) -> None:
     """A rank's whole life."""
     engine = rank.engine
     try:

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any
 
 from greenlet import getcurrent, greenlet
@@ -39,16 +40,25 @@ class Rank(greenlet):
         self.outbox: deque[Send] = deque()  # sends that queue for the out-port
         self.out_free = self.in_free = 0.0  # when each port is next free
         self.due = NEVER  # when it runs next
-        self.awaited: Sequence[Send | Receive] = ()
+        self.awaited: Sequence[Operation] = ()
         self.unwaited: dict[Receive, None] = {}  # its nonblocking receives that are still open, in order
         self.polling = (0.0, -1.0)  # the start and end of its latest stretch of polls
         self.clock_reads = (0.0, 0)
         self.collective: Any = None  # the collective call that it is inside
         self.finish: float | None = None
-        self.result: Any = None
+        self.result: object = None
         self.world: Any = None  # its COMM_WORLD
         self.alone: Any = None  # its COMM_SELF
         self.copy: Any = None  # its copy of the program
+
+
+class Channel:
+    """What the ranks of one communicator share. Each collective call gets a channel of its own."""
+
+    def __init__(self, members: list[Rank], collective: str = "") -> None:
+        self.members, self.collective = members, collective
+        self.places = {} if collective else {rank: place for place, rank in enumerate(members)}
+        self.calls: dict[int, Any] = {}  # collectives that some members have entered and some not yet
 
 
 def current_rank() -> Rank | None:
@@ -63,7 +73,7 @@ class Send:
 
     source: Rank
     dest: Rank
-    channel: Any  # only a receive on the same channel (communicator) can match
+    channel: Channel  # only a receive on the same channel (communicator) can match
     tag: int
     data: Any
     nbytes: int
@@ -73,7 +83,7 @@ class Send:
     waiter: Rank | None
     receive: "Receive | None"
     number: int
-    code: Any  # the sender's code object,
+    code: CodeType  # the sender's code object,
     offset: int  # and the place in it
 
 
@@ -82,8 +92,11 @@ class Receive:
 
     __slots__ = ("channel", "end", "probe", "send", "source", "tag", "waiter")
 
-    def __init__(self, source: Rank | None, channel: Any, tag: int, probe: bool = False) -> None:
+    def __init__(self, source: Rank | None, channel: Channel, tag: int, probe: bool = False) -> None:
         self.source, self.channel, self.tag, self.probe = source, channel, tag, probe
         self.end = NEVER
         self.send: Any = None
         self.waiter: Rank | None = None
+
+
+Operation = Send | Receive

@@ -1,81 +1,14 @@
 """Collectives in which all ranks do the same: round a ring, or along the dimensions of a hypercube."""
 
-from typing import Any
-
 import numpy as np
 
-from course_lib.comm.collectives.broadcast_reduce_scatter_gather import (
-    Op,
-    bcast_tree,
-    cuts,
-    reduce_tree,
-    scatter_tree,
-)
+from course_lib.comm import _guards
+from course_lib.comm.collectives import broadcast_reduce_scatter_gather as rooted
+from course_lib.comm.collectives.broadcast_reduce_scatter_gather import Op
+from course_lib.comm.program import Buffer, Comm
 
 
-def _bits(comm: Any) -> list[int]:
-    """1, 2, 4, …: in round j of a hypercubic algorithm, a rank's partner is rank XOR 2ʲ."""
-    if comm.size & (comm.size - 1):
-        raise ValueError(f"This algorithm needs a power of two ranks, not {comm.size}: use a ring or a tree.")
-    return [2**j for j in range(comm.size.bit_length() - 1)]
-
-
-def _blocks(x: np.ndarray, p: int) -> list[np.ndarray]:
-    cut = cuts(len(x), p)
-    return [x[cut[i] : cut[i + 1]] for i in range(p)]
-
-
-def _circulate(comm: Any, blocks: Any) -> None:
-    """Rank i starts with block i. Each round it passes its newest block to the right, until it has all."""
-    rank, p = comm.rank, comm.size
-    for k in range(p - 1):
-        outgoing, incoming = blocks[(rank - k) % p], blocks[(rank - k - 1) % p]
-        comm.Sendrecv(outgoing, dest=(rank + 1) % p, recvbuf=incoming, source=(rank - 1) % p)
-
-
-def allgather_ring(comm: Any, x: np.ndarray) -> np.ndarray:
-    """Every rank's `x`, end to end, on every rank."""
-    blocks = np.empty((comm.size, len(x)), x.dtype)
-    blocks[comm.rank] = x
-    _circulate(comm, blocks)
-    return blocks.ravel()
-
-
-def allgather_doubling(comm: Any, x: np.ndarray) -> np.ndarray:
-    """Every rank's `x`, end to end, on every rank. Partners swap all they have, which doubles each round."""
-    for bit in _bits(comm):
-        partner, theirs = comm.rank ^ bit, np.empty_like(x)
-        comm.Sendrecv(x.copy(), dest=partner, recvbuf=theirs, source=partner)
-        x = np.concatenate([x, theirs] if comm.rank < partner else [theirs, x])
-    return x.copy()
-
-
-def bcast_scatter_allgather(comm: Any, x: np.ndarray, root: int = 0) -> np.ndarray:
-    """The root's `x` on every rank, for long messages: deal it out in blocks, then pass those round."""
-    result = np.empty_like(x)
-    blocks = _blocks(result, comm.size)
-    blocks[comm.rank][:] = scatter_tree(comm, x, root)
-    _circulate(comm, blocks)
-    return result
-
-
-def allreduce_reduce_bcast(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
-    """x₀ op x₁ op … on every rank: up the tree and down again."""
-    total = reduce_tree(comm, x, op)
-    return bcast_tree(comm, x if total is None else total)
-
-
-def allreduce_doubling(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
-    """x₀ op x₁ op … on every rank. Partners swap their totals: the fewest rounds, but all of x in each."""
-    total, theirs = x.copy(), np.empty_like(x)
-    for bit in _bits(comm):
-        partner = comm.rank ^ bit
-        comm.Sendrecv(total, dest=partner, recvbuf=theirs, source=partner)
-        total[:] = op(total, theirs) if comm.rank < partner else op(theirs, total)
-    return total
-
-
-def allreduce_ring(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
+def allreduce_ring(comm: Comm, x: np.ndarray, op: Op = np.add) -> np.ndarray:
     """x₀ op x₁ op … on every rank, in the fewest bytes. `op` must also commute, and act on each element."""
     rank, p, total = comm.rank, comm.size, x.copy()
     blocks = _blocks(total, p)
@@ -88,7 +21,42 @@ def allreduce_ring(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
     return total
 
 
-def allreduce_rabenseifner(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
+def _circulate(comm: Comm, blocks: list[Buffer]) -> None:
+    """Rank i starts with block i. Each round it passes its newest block to the right, until it has all."""
+    rank, p = comm.rank, comm.size
+    for k in range(p - 1):
+        outgoing, incoming = blocks[(rank - k) % p], blocks[(rank - k - 1) % p]
+        comm.Sendrecv(outgoing, dest=(rank + 1) % p, recvbuf=incoming, source=(rank - 1) % p)
+
+
+def _blocks(x: np.ndarray, p: int) -> list[np.ndarray]:
+    cut = rooted.cuts(len(x), p)
+    return [x[cut[i] : cut[i + 1]] for i in range(p)]
+
+
+def allreduce_reduce_bcast(comm: Comm, x: np.ndarray, op: Op = np.add) -> np.ndarray:
+    """x₀ op x₁ op … on every rank: up the tree and down again."""
+    total = rooted.reduce_tree(comm, x, op)
+    return rooted.bcast_tree(comm, x if total is None else total)
+
+
+def _bits(comm: Comm) -> list[int]:
+    """1, 2, 4, …: in round j of a hypercubic algorithm, a rank's partner is rank XOR 2ʲ."""
+    _guards.power_of_two(comm.size)
+    return [2**j for j in range(comm.size.bit_length() - 1)]
+
+
+def allreduce_doubling(comm: Comm, x: np.ndarray, op: Op = np.add) -> np.ndarray:
+    """x₀ op x₁ op … on every rank. Partners swap their totals: the fewest rounds, but all of x in each."""
+    total, theirs = x.copy(), np.empty_like(x)
+    for bit in _bits(comm):
+        partner = comm.rank ^ bit
+        comm.Sendrecv(total, dest=partner, recvbuf=theirs, source=partner)
+        total[:] = op(total, theirs) if comm.rank < partner else op(theirs, total)
+    return total
+
+
+def allreduce_rabenseifner(comm: Comm, x: np.ndarray, op: Op = np.add) -> np.ndarray:
     """x₀ op x₁ op … on every rank: the ring's bytes in 2 log p rounds. `op` must act on each element.
 
     The distance doubles as the messages halve, so the nearest partner gets the largest. Halfway, a rank
@@ -108,15 +76,38 @@ def allreduce_rabenseifner(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndar
     return total
 
 
-def _rows(comm: Any, x: np.ndarray) -> np.ndarray:
-    if len(x) % comm.size:
-        raise ValueError(
-            f"x must hold one equal block for each of {comm.size} ranks; its length is {len(x)}."
-        )
+def allgather_ring(comm: Comm, x: np.ndarray) -> np.ndarray:
+    """Every rank's `x`, end to end, on every rank."""
+    blocks = np.empty((comm.size, len(x)), x.dtype)
+    blocks[comm.rank] = x
+    _circulate(comm, list(blocks))
+    return blocks.ravel()
+
+
+def allgather_doubling(comm: Comm, x: np.ndarray) -> np.ndarray:
+    """Every rank's `x`, end to end, on every rank. Partners swap all they have, which doubles each round."""
+    for bit in _bits(comm):
+        partner, theirs = comm.rank ^ bit, np.empty_like(x)
+        comm.Sendrecv(x.copy(), dest=partner, recvbuf=theirs, source=partner)
+        x = np.concatenate([x, theirs] if comm.rank < partner else [theirs, x])
+    return x.copy()
+
+
+def bcast_scatter_allgather(comm: Comm, x: np.ndarray, root: int = 0) -> np.ndarray:
+    """The root's `x` on every rank, for long messages: deal it out in blocks, then pass those round."""
+    result = np.empty_like(x)
+    blocks = _blocks(result, comm.size)
+    blocks[comm.rank][:] = rooted.scatter_tree(comm, x, root)
+    _circulate(comm, blocks)
+    return result
+
+
+def _rows(comm: Comm, x: np.ndarray) -> np.ndarray:
+    _guards.equal_blocks(len(x), comm.size)
     return x.reshape(comm.size, len(x) // comm.size).copy()
 
 
-def alltoall_pairwise(comm: Any, x: np.ndarray) -> np.ndarray:
+def alltoall_pairwise(comm: Comm, x: np.ndarray) -> np.ndarray:
     """Block j of rank i becomes block i of rank j. In round k, the block for rank + k goes there."""
     outgoing, incoming = _rows(comm, x), _rows(comm, x)
     for k in range(1, comm.size):
@@ -125,7 +116,7 @@ def alltoall_pairwise(comm: Any, x: np.ndarray) -> np.ndarray:
     return incoming.ravel()
 
 
-def alltoall_hypercube(comm: Any, x: np.ndarray) -> np.ndarray:
+def alltoall_hypercube(comm: Comm, x: np.ndarray) -> np.ndarray:
     """The same transpose in log p rounds: swap every block whose destination is on the partner's side."""
     blocks = _rows(comm, x)
     for bit in _bits(comm):
@@ -137,14 +128,14 @@ def alltoall_hypercube(comm: Any, x: np.ndarray) -> np.ndarray:
     return blocks.ravel()
 
 
-def barrier_dissemination(comm: Any) -> None:
+def barrier_dissemination(comm: Comm) -> None:
     """Return once every rank has arrived. After round j, a rank has heard of 2ʲ⁺¹ ranks."""
     rank, p = comm.rank, comm.size
     for j in range((p - 1).bit_length()):
         comm.Sendrecv(np.empty(0), dest=(rank + 2**j) % p, recvbuf=np.empty(0), source=(rank - 2**j) % p)
 
 
-def scan_doubling(comm: Any, x: np.ndarray, op: Op = np.add) -> np.ndarray:
+def scan_doubling(comm: Comm, x: np.ndarray, op: Op = np.add) -> np.ndarray:
     """x₀ op … op xᵢ on rank i. After round j, a total covers the 2ʲ⁺¹ ranks that end here."""
     total = x.copy()
     for j in range((comm.size - 1).bit_length()):

@@ -1,14 +1,16 @@
 """Collectives with a root: one rank gives to all, or all give to one. Any number of ranks, any root."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
+
+from course_lib.comm import _guards
+from course_lib.comm.program import Comm
 
 Op = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def bcast_linear(comm: Any, x: np.ndarray, root: int = 0) -> np.ndarray:
+def bcast_linear(comm: Comm, x: np.ndarray, root: int = 0) -> np.ndarray:
     """The root's `x` on every rank. The root sends it to each in turn."""
     x = x.copy()
     if comm.rank != root:
@@ -20,7 +22,7 @@ def bcast_linear(comm: Any, x: np.ndarray, root: int = 0) -> np.ndarray:
     return x
 
 
-def reduce_linear(comm: Any, x: np.ndarray, op: Op = np.add, root: int = 0) -> np.ndarray | None:
+def reduce_linear(comm: Comm, x: np.ndarray, op: Op = np.add, root: int = 0) -> np.ndarray | None:
     """x₀ op x₁ op … on the root, which hears from each rank in turn. The others get None."""
     if comm.rank != root:
         comm.Send(x.copy(), dest=root)
@@ -34,14 +36,13 @@ def reduce_linear(comm: Any, x: np.ndarray, op: Op = np.add, root: int = 0) -> n
     return total
 
 
-def tree(comm: Any, root: int) -> list[tuple[int, int, range]]:
+def tree(comm: Comm, root: int) -> list[tuple[int, int, range]]:
     """This rank's edges in the binomial tree, from the top down, as (parent, child, ranks under the child).
 
     The ranks are cut in half again and again. A group's leader is the root if it is there, and otherwise the
     group's first rank. At each cut the leader becomes the parent of the other half's leader.
     """
-    if not 0 <= root < comm.size:
-        raise ValueError(f"root must be a rank from 0 to {comm.size - 1}, not {root}.")
+    _guards.root(root, comm.size)
     edges = []
     for j in reversed(range((comm.size - 1).bit_length())):
         half = 2**j
@@ -53,7 +54,7 @@ def tree(comm: Any, root: int) -> list[tuple[int, int, range]]:
     return edges
 
 
-def bcast_tree(comm: Any, x: np.ndarray, root: int = 0) -> np.ndarray:
+def bcast_tree(comm: Comm, x: np.ndarray, root: int = 0) -> np.ndarray:
     """The root's `x` on every rank. In each round, every rank that has it passes it on."""
     x = x.copy()
     for parent, child, _ in tree(comm, root):
@@ -64,7 +65,7 @@ def bcast_tree(comm: Any, x: np.ndarray, root: int = 0) -> np.ndarray:
     return x
 
 
-def reduce_tree(comm: Any, x: np.ndarray, op: Op = np.add, root: int = 0) -> np.ndarray | None:
+def reduce_tree(comm: Comm, x: np.ndarray, op: Op = np.add, root: int = 0) -> np.ndarray | None:
     """x₀ op x₁ op … on the root: a broadcast run backwards. The others get None."""
     total = x.copy()
     for parent, child, _ in reversed(tree(comm, root)):
@@ -82,10 +83,9 @@ def cuts(length: int, p: int) -> list[int]:
     return [length * i // p for i in range(p + 1)]
 
 
-def scatter_tree(comm: Any, x: np.ndarray, root: int = 0, counts: Sequence[int] | None = None) -> np.ndarray:
+def scatter_tree(comm: Comm, x: np.ndarray, root: int = 0, counts: Sequence[int] | None = None) -> np.ndarray:
     """Block i of the root's `x` on rank i. As in Scatterv, `counts` may give each block's length."""
-    if counts is not None and (len(counts) != comm.size or sum(counts) != len(x) or min(counts) < 0):
-        raise ValueError(f"counts must be {comm.size} lengths that add up to {len(x)}.")
+    _guards.counts(counts, len(x), comm.size)
     x, cut = x.copy(), cuts(len(x), comm.size) if counts is None else np.cumsum([0, *counts])
     for parent, child, under in tree(comm, root):
         blocks = x[cut[under.start] : cut[under.stop]]  # a child gets the blocks of all ranks under it
@@ -96,7 +96,7 @@ def scatter_tree(comm: Any, x: np.ndarray, root: int = 0, counts: Sequence[int] 
     return x[cut[comm.rank] : cut[comm.rank + 1]]
 
 
-def gather_tree(comm: Any, x: np.ndarray, root: int = 0) -> np.ndarray | None:
+def gather_tree(comm: Comm, x: np.ndarray, root: int = 0) -> np.ndarray | None:
     """Every rank's `x`, end to end, on the root: a scatter run backwards. The others get None."""
     blocks = np.empty((comm.size, len(x)), x.dtype)
     blocks[comm.rank] = x

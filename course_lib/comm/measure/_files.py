@@ -40,7 +40,7 @@ def load(path: str | os.PathLike) -> list[Measurement]:
     return measurements
 
 
-def write_json(path: str | os.PathLike, document: dict[str, Any], overwrite: bool) -> Path:
+def write_json(path: str | os.PathLike, document: dict[str, object], overwrite: bool) -> Path:
     path = Path(path).expanduser()
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder; give a file name, such as laptop.json.")
@@ -75,16 +75,17 @@ def read_json(path: str | os.PathLike, format: str, known: int, key: str, writer
     return document
 
 
-def measurement_from(entry: Any) -> Measurement:
+def measurement_from(entry: object) -> Measurement:
     values = fields_from(Measurement, entry)
     values["machine"] = Machine(**fields_from(Machine, values["machine"]))
     return Measurement(**values)
 
 
-def fields_from(record: type, entry: Any) -> dict[str, Any]:
+def fields_from(record: type, entry: object) -> dict[str, Any]:
     """What `entry` holds for each field of a dataclass."""
     names = [field.name for field in fields(record)]
+    found = entry if isinstance(entry, dict) else {}
     for name in names:
-        if not isinstance(entry, dict) or name not in entry:
+        if name not in found:
             raise ValueError(f"{name!r} is missing")
-    return {name: entry[name] for name in names}
+    return {name: found[name] for name in names}

@@ -1,18 +1,18 @@
 """Where the ranks are: the machine, and which cores they may use. All but `plan` runs on the ranks."""
 
 import contextlib
-import os
 import platform
 import re
 import subprocess
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from course_lib.comm._real.cores import reserved
+from course_lib._processes import core_numbers
+from course_lib.comm._real.cores import CAN_PIN, held_on, reserved, too_few
 from course_lib.comm._shipping.standin import MPI
 from course_lib.comm.measure.record import Machine
+from course_lib.comm.program import Comm, Program, Value
 
 
 class Seat(NamedTuple):
@@ -28,14 +28,13 @@ class Plan(NamedTuple):
     machine: Machine
 
 
-def survey(comm: Any) -> Seat:
-    can_pin = hasattr(os, "sched_setaffinity")
-    cores = sorted(os.sched_getaffinity(0) if can_pin else range(os.cpu_count() or 1))
+def survey(comm: Comm) -> Seat:
+    cores = core_numbers()
     name, version = MPI.get_vendor()  # the library's full version string holds its builder's user and host
     mpi = f"{name} {'.'.join(map(str, version))}"
     system = f"{platform.system()} {platform.machine()}"
     machine = Machine(_cpu(), len(cores), system, mpi, platform.python_version())
-    return Seat(MPI.Get_processor_name(), cores, can_pin, machine)
+    return Seat(MPI.Get_processor_name(), cores, CAN_PIN, machine)
 
 
 def _cpu() -> str:
@@ -54,15 +53,15 @@ def plan(seats: list[Seat], cores: str | None, held: contextlib.ExitStack) -> Pl
     The cores stay reserved against other kernels until `held` closes.
     """
     hosts = [seat.host for seat in seats]
-    usable = {host: {core for s in seats if s.host == host for core in s.cores} for host in hosts}
-    machine = replace(seats[0].machine, cores=len(usable[hosts[0]]), hosts=len(usable))
+    usable = {core for seat in seats if seat.host == hosts[0] for core in seat.cores}
+    machine = replace(seats[0].machine, cores=len(usable), hosts=len(set(hosts)))
     if cores and not all(seat.can_pin for seat in seats):
         print(f"This system cannot hold a rank on one core, so cores={cores!r} has no effect.")
         cores = None
     if cores is None:
-        return Plan(None, any(hosts.count(host) > len(usable[host]) for host in usable), machine)
+        return Plan(None, too_few([(seat.host, seat.cores) for seat in seats]), machine)
     if cores == "shared":
-        if len(usable) > 1:
+        if machine.hosts > 1:
             raise ValueError('Ranks on different machines cannot share a core; leave out cores="shared".')
         chosen = held.enter_context(reserved([(hosts[0], seats[0].cores)])) * len(seats)
     else:
@@ -70,13 +69,7 @@ def plan(seats: list[Seat], cores: str | None, held: contextlib.ExitStack) -> Pl
     return Plan(chosen, len(set(zip(hosts, chosen))) < len(seats), machine)
 
 
-def seated(comm: Any, cores: dict[int, int], program: Callable, *args: Any) -> Any:
+def seated(comm: Comm, cores: dict[int, int], program: Program, *args: object) -> Value:
     """`program(comm, *args)`, with this rank held meanwhile on its core, if it has one."""
-    if comm.rank not in cores:
+    with held_on(cores.get(comm.rank)):
         return program(comm, *args)
-    before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [cores[comm.rank]])
-    try:
-        return program(comm, *args)
-    finally:
-        os.sched_setaffinity(0, before)

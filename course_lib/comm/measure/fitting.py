@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import whole_number
+from course_lib.comm import _guards
 from course_lib.comm.measure.record import Measurement
 from course_lib.comm.network import Network
 
@@ -28,10 +29,7 @@ def fit_line(sizes: ArrayLike, times: ArrayLike, relative: bool = True) -> tuple
     With relative=False it is ordinary least squares: the largest sizes decide all, and t may be negative.
     """
     B, y = np.asarray(sizes, float), np.asarray(times, float)
-    if B.ndim != 1 or B.shape != y.shape or len(set(B)) < 2:
-        raise ValueError("A line needs at least two different sizes, and one time for each.")
-    if not (np.isfinite([B, y]).all() and (B >= 0).all() and (y > 0).all()):
-        raise ValueError("Sizes must be at least 0, times above 0, and all of them finite.")
+    _guards.points(B, y)
     if not relative:
         u, t = np.polyfit(B, y, 1)
         return float(t), float(u)

@@ -4,25 +4,26 @@ import inspect
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from course_lib.comm._shipping.standin import MPI, compute
+from course_lib.comm.program import Comm
 
 BUILT_IN = ("Allgather", "Allreduce", "Alltoall", "Barrier", "Bcast", "Gather", "Reduce", "Scan", "Scatter")
 
 
 def pingpong(
-    comm: Any, sizes: list[int], loops: list[int], pickled: bool, pair: tuple[int, int]
+    comm: Comm, sizes: list[int], loops: list[int], pickled: bool, pair: tuple[int, int]
 ) -> list[float]:
     """Half a round trip. One way cannot be timed: a send may return as soon as it has made a copy."""
     seconds = []
     if comm.rank in pair:
-        send, receive = (comm.send, comm.recv) if pickled else (comm.Send, comm.Recv)
+        send: Callable = comm.send if pickled else comm.Send
+        receive: Callable = comm.recv if pickled else comm.Recv
         buffers, other = [_page_aligned(max(sizes)) for _ in range(2)], sum(pair) - comm.rank
         for size, count in zip(sizes, loops):
-            outgoing: Any = buffers[0][:size] if pickled else [buffers[0], size, MPI.BYTE]
+            outgoing = buffers[0][:size] if pickled else [buffers[0], size, MPI.BYTE]
             incoming = None if pickled else [buffers[1], size, MPI.BYTE]
             for trips in (4 + count // 2, count):  # the first pass is the warm-up
                 start = MPI.Wtime()
@@ -47,7 +48,7 @@ def _page_aligned(size: int) -> np.ndarray:
     return memory[-memory.ctypes.data % 4096 :][:size]
 
 
-def collective(comm: Any, sizes: list[int], loops: list[int], algorithm: Callable | str) -> list[float]:
+def collective(comm: Comm, sizes: list[int], loops: list[int], algorithm: Callable | str) -> list[float]:
     seconds = []
     for size, count in zip(sizes, loops):
         call, total = _prepared(comm, algorithm, np.ones(size // 8)), 0.0
@@ -61,7 +62,7 @@ def collective(comm: Any, sizes: list[int], loops: list[int], algorithm: Callabl
     return seconds
 
 
-def _prepared(comm: Any, algorithm: Callable | str, x: np.ndarray) -> Callable[[], object]:
+def _prepared(comm: Comm, algorithm: Callable | str, x: np.ndarray) -> Callable[[], object]:
     """One call of the collective on `x`, with any receive buffer made in advance."""
     if callable(algorithm):
         takes_array = len(inspect.signature(algorithm).parameters) > 1
@@ -75,7 +76,7 @@ def _prepared(comm: Any, algorithm: Callable | str, x: np.ndarray) -> Callable[[
     return partial(getattr(comm, algorithm), x, np.ones(length))
 
 
-def eager_limit(comm: Any, largest: int, patience: float) -> float:
+def eager_limit(comm: Comm, largest: int, patience: float) -> float:
     """Double the size until a send waits for its receive, then bisect."""
 
     def eager(size: int) -> bool:  # a busy machine can fake a wait, but never an early return
@@ -92,7 +93,7 @@ def eager_limit(comm: Any, largest: int, patience: float) -> float:
     return low
 
 
-def _returns_early(comm: Any, size: int, patience: float) -> bool:
+def _returns_early(comm: Comm, size: int, patience: float) -> bool:
     """Rank 0 sends, then says so. Rank 1 receives only when it has heard that, or has lost patience."""
     data, word, early = np.ones(size, np.uint8), np.empty(0), False
     comm.Barrier()

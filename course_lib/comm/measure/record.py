@@ -1,11 +1,11 @@
 """A table of timings, and the machine that they came from."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
 
 import numpy as np
 
 from course_lib._plumbing.arguments import whole_number
+from course_lib.comm import _guards
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Machine:
     hosts: int = 1  # computers that the ranks were on
 
     def __post_init__(self) -> None:
-        _require(self, str, "text", "cpu", "os", "mpi", "python")
+        _guards.kinds(self, str, "text", "cpu", "os", "mpi", "python")
         for name in ("cores", "hosts"):
             object.__setattr__(self, name, whole_number(name, getattr(self, name)))
 
@@ -42,20 +42,10 @@ class Measurement:
     simulated: bool = False
 
     def __post_init__(self) -> None:
-        _require(self, str, "text", "label")
-        _require(self, bool, "true or false", "oversubscribed", "pinned", "simulated")
-        sizes = np.array(checked_sizes(self.sizes))
-        try:
-            times = np.array(self.times)
-        except ValueError:  # rows of unequal length
-            times = np.empty(0)
-        if times.ndim != 2 or len(times) != len(sizes) or not times.size or times.dtype.kind not in "fiu":
-            raise ValueError("times must be a table of numbers with a row per size and a column per repeat.")
-        times = times.astype(float)
-        for row, column in np.argwhere(~(np.isfinite(times) & (times > 0))):
-            raise ValueError(
-                f"times must be finite and above 0, not {times[row, column]} at {sizes[row]} bytes."
-            )
+        _guards.kinds(self, str, "text", "label")
+        _guards.kinds(self, bool, "true or false", "oversubscribed", "pinned", "simulated")
+        sizes = np.array(_guards.sizes(self.sizes))
+        times = _guards.times(self.times, sizes)
         sizes.flags.writeable = times.flags.writeable = False
         object.__setattr__(self, "sizes", sizes)
         object.__setattr__(self, "times", times)
@@ -80,18 +70,3 @@ class Measurement:
         marks = "".join(f", {m}" for m in ("pinned", "oversubscribed", "simulated") if getattr(self, m))
         shape = f"{len(self.sizes)} sizes x {self.times.shape[1]} repeats"
         return f"<Measurement {self.label!r}: {shape} on {self.ranks} ranks{marks}>"
-
-
-def checked_sizes(sizes: Any) -> list[int]:
-    if isinstance(sizes, str) or not np.iterable(sizes):
-        raise ValueError(f"sizes must be a list of numbers of bytes, such as [8, 1024], not {sizes!r}.")
-    sizes = [whole_number("Each size", size, least=0) for size in sizes]
-    if not sizes or sizes != sorted(set(sizes)) or sizes[-1] >= 2**31:
-        raise ValueError("sizes must hold at least one size, in rising order, each once and below 2 GiB.")
-    return sizes
-
-
-def _require(record: object, kind: type, words: str, *names: str) -> None:
-    for name in names:
-        if not isinstance(getattr(record, name), kind):
-            raise ValueError(f"{name} must be {words}, not {getattr(record, name)!r}.")
