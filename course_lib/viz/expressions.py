@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
+from course_lib.rewrite import Step, Variable, toposort
 from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection, PathCollection
+from matplotlib.collections import PathCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
-from course_lib._plumbing.arguments import whole_number
-from course_lib.rewrite import Step, Variable, toposort
+from course_lib.viz._toolkit import draw
+from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz._toolkit.layers import Layout, layered
-from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish
+from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, counted, finish
 
 MOST_NODES, MOST_ROWS = 80, 32  # of a larger graph, only the part nearest the outputs is drawn
 LETTER, LINE, ARROW = 0.078, 0.16, 0.24  # inches at full size
@@ -62,14 +62,22 @@ def draw_graph(
     ax.set_axis_off()
 
     _arrows(ax, layout, inputs, widths, tall, scale)
-    boxes = []
     for node, (x, row) in layout.place.items():
-        corner, look = (x - widths[node] / 2, row * pitch - tall / 2), _look(node, outputs, added, doomed)
-        boxes.append(FancyBboxPatch(corner, widths[node], tall, **look))
+        shape, face, edge = _look(node, node in added, node in doomed)
+        box = FancyBboxPatch((x - widths[node] / 2, row * pitch - tall / 2), widths[node], tall, shape)
+        box.set(fc=face, ec=edge, lw=2.2 if node in outputs else 1, ls="--" if node in doomed else "-")
+        ax.add_patch(box).set_zorder(2)
         weight = "bold" if node in outputs else "normal"
-        options: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "in_layout": False}
-        ax.text(x, row * pitch, labels[node], size=9 * scale, color=INK, weight=weight, **options)
-    ax.add_collection(PatchCollection(boxes, match_original=True, zorder=2), autolim=False)
+        draw.text(
+            ax,
+            (x, row * pitch),
+            labels[node],
+            size=9 * scale,
+            color=INK,
+            weight=weight,
+            va="center",
+            parse_math=False,
+        )
 
     key = ["round: input", "grey: constant", "bold: output"]
     cues = [f"{cue} {mark}" for cue, mark, some in zip("★✘", marks, (added, doomed)) if some & shown]
@@ -80,18 +88,17 @@ def draw_graph(
     counts = Counter(node.op.name for node in nodes if node.inputs)
     alt = f"A graph that flows down to {'; '.join(x.text(2) for x in outputs[:4])}. Its operations: "
     alt += ", ".join(f"{count} {name}" for name, count in counts.most_common()) or "none"
-    return finish(ax, title or f"The graph has {_operations(outputs)}", f"{alt}.")
+    return finish(ax, title or f"The graph has {counted(operations(*outputs), 'operation')}", f"{alt}.")
 
 
 def draw_step(steps: Sequence[Step], k: int, ax: Axes | None = None) -> Picture:
     """The graph after `k` of the rewrites in `rw.steps(...)`, with what changed and what changes next."""
     last = len(steps) - 1
-    if whole_number("k", k, least=0) > last:
-        raise ValueError(f"k must be at most the {last} steps that were taken, not {k}.")
+    check_step(k, last, "optimiser's")
     step = steps[k]
     done = f"Step {k} of {last}: {step.rewrite} leaves" if k else "The start:"
     after = f"Next: {steps[k + 1].rewrite}" if k < last else "No rewrite applies"
-    title = f"{done} {_operations(step.outputs)}. {after}"
+    title = f"{done} {counted(operations(*step.outputs), 'operation')}. {after}"
     marks = ("the last replacement", "removed next")  # a replacement may be an old node, such as an input
     return draw_graph(step.outputs, title, step.added, step.doomed, ax, marks=marks)
 
@@ -106,9 +113,9 @@ def _room(ax: Axes) -> tuple[float, float]:
     return max(inches[0] * share[0] - 0.2, 0.5), max(inches[1] * share[1] - 0.75, 0.5)
 
 
-def _operations(outputs: Sequence[Variable]) -> str:
-    count = sum(bool(node.inputs) for node in toposort(outputs))
-    return f"{count:,} operation{'s' * (count != 1)}"
+def operations(*outputs: Variable) -> int:
+    """How many operations compute `outputs`."""
+    return sum(bool(node.inputs) for node in toposort(outputs))
 
 
 def _short(label: str) -> str:
@@ -131,21 +138,13 @@ def _nearest(outputs: Sequence[Variable]) -> set[Variable]:
     return shown
 
 
-def _look(node: Variable, outputs: Sequence[Variable], added: set, doomed: set) -> dict[str, Any]:
-    face, edge, rounding = "white", INK, 0.03
-    if node.op.name == "input":
-        face, edge, rounding = "#D6EAF8", colour(0), 0.115
-    elif node.op.name == "constant":
-        face, edge, rounding = PALE, PALE, 0.001
-    face = NEW if node in added else OLD if node in doomed else face
-    edge = ALERT if node in doomed else colour(2) if node in added else edge
-    return {
-        "boxstyle": f"round,pad=0,rounding_size={rounding}",
-        "facecolor": face,
-        "edgecolor": edge,
-        "linewidth": 2.2 if node in outputs else 1.0,
-        "linestyle": "--" if node in doomed else "-",
-    }
+def _look(node: Variable, added: bool, doomed: bool) -> tuple[str, str, str]:
+    """The shape, the colour and the edge colour of a node's box."""
+    kinds = {"input": ("#D6EAF8", colour(0), 0.115), "constant": (PALE, PALE, 0.001)}
+    face, edge, rounding = kinds.get(node.op.name, ("white", INK, 0.03))
+    face = NEW if added else OLD if doomed else face
+    edge = ALERT if doomed else colour(2) if added else edge
+    return f"round,pad=0,rounding_size={rounding}", face, edge
 
 
 def _arrows(
@@ -166,10 +165,8 @@ def _arrows(
         tips.append((tip, row * pitch - tall / 2 - 0.035))
         if count > 1 and node.op.name not in ANY_ORDER:
             side = -0.08 if i == 0 else 0.08
-            ax.text(
-                tip + side, tips[-1][1] + 0.02, str(i + 1), size=6.5 * scale, ha="center", in_layout=False
-            )
-    ax.add_collection(PathCollection(paths, facecolors="none", edgecolors=GREY, zorder=1), autolim=False)
+            ax.text(tip + side, tips[-1][1] + 0.02, str(i + 1), size=6.5 * scale, ha="center")
+    ax.add_collection(PathCollection(paths, facecolors="none", edgecolors=GREY, zorder=1))
     if tips:
         across, down = zip(*tips)
         ax.scatter(across, down, marker="v", s=22 * scale**2, color="#555555", linewidths=0, zorder=3)

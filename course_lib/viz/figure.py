@@ -7,6 +7,7 @@ import warnings
 from typing import Any, cast
 
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -36,19 +37,22 @@ class Picture(Figure):
 
     alt = ""
 
+    def draw(self, renderer: RendererBase) -> None:
+        with warnings.catch_warnings():
+            # A letter that the font lacks shows as a box, which says as much as a warning for each letter.
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+            super().draw(renderer)
+
     def png(self) -> str:
         """The figure as base64 text."""
         file = io.BytesIO()
-        with warnings.catch_warnings():
-            # A letter that the font lacks shows as a box, and the alt text has it. Matplotlib warns of each.
-            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-            FigureCanvasAgg(self).print_png(file)  # `savefig` would draw twice
+        FigureCanvasAgg(self).print_png(file)  # `savefig` would draw twice
         return base64.b64encode(file.getvalue()).decode()
 
     def image_tag(self, png: str) -> str:
         return f'<img alt="{html.escape(self.alt)}" style="max-width:100%" src="data:image/png;base64,{png}">'
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
         png = self.png()
         data = {"text/html": self.image_tag(png), "image/png": png, "text/plain": self.alt}
         return data, {"image/png": {"alt": self.alt}}
@@ -71,10 +75,15 @@ def canvas(ax: Axes | None = None, size: tuple[float, float] = (8, 4)) -> Axes:
 
 def finish(ax: Axes, title: str, alt: str) -> Picture:
     """Give `ax` its title, add its description to the figure's alt text, and return the figure."""
-    ax.set_title(title, loc="left", y=1, fontsize=11, fontweight="bold", wrap=True)
+    ax.set_title(title, loc="left", fontsize=11, fontweight="bold", wrap=True)
     picture, title = cast(Picture, ax.figure), title.replace(r"\$", "$")
     picture.alt = f"{getattr(picture, 'alt', '')} {title.rstrip('.')}. {alt}".strip()
     return picture
+
+
+def counted(number: float, noun: str) -> str:
+    """Such as '1 round' or '2,046 rounds'."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def duration(seconds: float) -> str:

@@ -2,11 +2,11 @@
 
 import networkx as nx
 import numpy as np
+from course_lib.comm import Run
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
-from course_lib.comm import Run
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, byte_size, canvas, colour, finish, panels
 
 
@@ -16,9 +16,7 @@ def backbone(graph: nx.Graph, nbytes: int, ax: Axes | None = None) -> Picture:
     times = {(a, b): link["latency"] + link["per_byte"] * nbytes for a, b, link in graph.edges(data=True)}
     place = _draw(ax, graph, dict.fromkeys(times, 2.0))
     for (a, b), time in times.items():
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        x, y = (place[a] + place[b]) / 2
-        ax.text(x, y, f"{1e3 * time:.0f}", size=9, ha="center", va="center", bbox=box)
+        draw.text(ax, (place[a] + place[b]) / 2, f"{1e3 * time:.0f}", size=9, bbox=draw.BACKING)
     span = f"{1e3 * min(times.values()):.0f} to {1e3 * max(times.values()):.0f} ms"
     title = f"{graph.name}: {nbytes:,} bytes take {span} (simulated) to cross a link"
     return finish(ax, title, f"{len(graph)} ranks and {len(times)} links. Slow links are dashed.")
@@ -41,7 +39,7 @@ def race(
     curves.axhline(target, color=INK, linestyle=":", label="target")
     curves.set(xlabel="simulated time (s)", ylabel="test accuracy", ylim=(0, 1), xlim=(0, None))
     curves.yaxis.set_major_formatter(PercentFormatter(1))
-    curves.legend(loc="lower right", frameon=False, fontsize=9)
+    chart.legend(curves, "lower right", fontsize=9)
     finish(curves, f"The worst rank ends at {worst[-1]:.1%}", f"Accuracy against time. {title}.")
     _time_spent(bars, run, times[-1] or 1.0)
 
@@ -66,7 +64,7 @@ def _time_spent(ax: Axes, run: Run, end: float) -> None:
     ax.barh(ranks + 0.2, sending, 0.4, color=colour(1), hatch="////", label="sending")
     ax.set(xlim=(0, 1), ylim=(run.ranks - 0.4, -0.6), yticks=ranks, xlabel="share of the race", ylabel="rank")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False, fontsize=9)
+    chart.legend(ax, "below", ncols=2, fontsize=9)
     title = f"Ranks compute for {computing.mean():.0%} of the time"
     finish(ax, title, f"Bars for each rank. On average they send for {sending.mean():.0%} of it.")
 
@@ -77,18 +75,14 @@ def _draw(ax: Axes, graph: nx.Graph, widths: dict[tuple[int, int], float]) -> di
     quickest = min(u for *_, u in graph.edges(data="per_byte"))
     for slow, ink, dashes in ((False, GREY, "-"), (True, ALERT, (0, (2, 1)))):
         edges = [edge for edge in widths if (graph.edges[edge]["per_byte"] > quickest) == slow]
-        lines = LineCollection([(place[a], place[b]) for a, b in edges], linestyles=[dashes], zorder=1)
-        lines.set(
-            linewidth=[widths[e] or 1.2 for e in edges], color=[ink if widths[e] else PALE for e in edges]
-        )
-        ax.add_collection(lines)
+        inks = [ink if widths[edge] else PALE for edge in edges]
+        draw.links(ax, place, edges, color=inks, lw=[widths[edge] or 1.2 for edge in edges], ls=[dashes])
     ax.plot([], [], color=ALERT, linestyle=(0, (2, 1)), linewidth=2, label="slow link")
     ax.plot([], [], "s", color=INK, markerfacecolor="white", label="slow rank")
     pace = dict(graph.nodes(data="seconds_per_sample"))
-    for rank, (x, y) in place.items():
+    for rank, at in place.items():
         shape = "s" if pace[rank] > min(pace.values()) else "o"
-        ax.scatter(x, y, s=260, marker=shape, facecolor="white", edgecolor=INK, zorder=2)
-        ax.text(x, y, str(rank), size=9, ha="center", va="center_baseline")
+        draw.nodes(ax, at, [rank], s=260, marker=shape, c="white", edgecolor=INK)
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, fontsize=9)
     ax.margins(0.08)
     ax.set_axis_off()

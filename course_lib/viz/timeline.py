@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from course_lib.comm import Run
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from course_lib.comm import Run
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import (
     GREY,
     INK,
@@ -18,6 +17,7 @@ from course_lib.viz.figure import (
     byte_size,
     canvas,
     colour,
+    counted,
     duration,
     finish,
     panels,
@@ -74,11 +74,6 @@ def race(runs: Mapping[str, Run], stacked: bool = False) -> Picture:
     return picture
 
 
-def counted(number: int, noun: str) -> str:
-    """Such as '1 round' or '2,046 rounds'."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _arrows(ax: Axes, run: Run, scale: float) -> None:
     shown = run.messages[:MOST_MESSAGES]
     if not shown:
@@ -91,41 +86,24 @@ def _arrows(ax: Axes, run: Run, scale: float) -> None:
         style |= {"width": width, "headwidth": 5, "headlength": 7, "headaxislength": 6}
         ax.quiver(start, source, end - start, dest - source, color=colours, zorder=3, **style)
     else:
-        lines: Any = np.stack([np.c_[start, source], np.c_[end, dest]], axis=1)
-        ax.add_collection(LineCollection(lines, colors=colours, linewidths=0.5, zorder=3))
+        ends = np.r_[np.c_[start, source], np.c_[end, dest]]
+        draw.links(
+            ax, ends, [(i, i + len(shown)) for i in range(len(shown))], color=colours, lw=0.5, zorder=3
+        )
     if len(shown) < len(run.messages):
         note = f"only the first {len(shown):,} messages are drawn"
         ax.text(0.99, 0.5, note, transform=ax.transAxes, ha="right", color=INK)
 
 
 def _activities(ax: Axes, run: Run, scale: float) -> None:
-    handles = []
     for computing, face, hatch in ((False, "#EFEFEF", ""), (True, "#FFF3D6", "////")):
         spans = [each for each in run.activities if (each.name == "compute") == computing][:MOST_MESSAGES]
         if not spans:
             continue
-        boxes = [
-            [
-                (a / scale, rank - 0.25),
-                (b / scale, rank - 0.25),
-                (b / scale, rank + 0.25),
-                (a / scale, rank + 0.25),
-            ]
-            for rank, _, a, b in spans
-        ]
-        style: dict[str, Any] = {"facecolor": face, "edgecolor": GREY, "hatch": hatch, "linewidth": 0.5}
-        ax.add_collection(PolyCollection(boxes, zorder=2, **style))
         names = list(dict.fromkeys(each.name for each in spans))
         names = names if len(names) <= 5 else [*names[:4], "…"]
-        handles.append(Patch(label="computing" if computing else f"inside {', '.join(names)}", **style))
-    if handles:
-        ax.legend(
-            handles=handles,
-            loc="upper right",
-            bbox_to_anchor=(1, -0.16),
-            ncols=2,
-            frameon=False,
-            fontsize=9,
-            borderaxespad=0,
-            borderpad=0,
-        )
+        label = "computing" if computing else f"inside {', '.join(names)}"
+        boxes = [(a / scale, rank - 0.25, (b - a) / scale, 0.5) for rank, _, a, b in spans]
+        draw.boxes(ax, boxes, fc=face, ec=GREY, hatch=hatch, lw=0.5, zorder=2, label=label)
+    if run.activities:
+        chart.legend(ax, "upper right", bbox_to_anchor=(1, -0.16), ncols=2, fontsize=9, borderaxespad=0)

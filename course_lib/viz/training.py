@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from course_lib.decentralized import Training
 from matplotlib.axes import Axes
 
-from course_lib.decentralized import Training
-from course_lib.viz.figure import Picture, canvas, colour, finish, marker, time_unit
+from course_lib.viz._toolkit import chart
+from course_lib.viz._toolkit.checks import check_choice
+from course_lib.viz.figure import Picture, canvas, finish, time_unit
 
 LABELS = {"loss": "training loss", "accuracy": "accuracy (%)", "disagreement": "disagreement"}
 
@@ -22,10 +24,8 @@ def curves(
 
     A list of runs, one for each seed, is drawn as their mean, with a band from the least to the greatest.
     """
-    if y not in LABELS:
-        raise ValueError(f"y must be 'loss', 'accuracy' or 'disagreement', not {y!r}.")
-    if x not in ("steps", "time", "nbytes"):
-        raise ValueError(f"x must be 'steps', 'time' or 'nbytes', not {x!r}.")
+    check_choice("y", y, LABELS)
+    check_choice("x", x, ("steps", "time", "nbytes"))
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError("runs must name at least one run, such as {'vanilla': train_sgd(...)}.")
     tables = {str(name): _table(name, group, x, y) for name, group in runs.items()}
@@ -38,17 +38,12 @@ def curves(
         if log:
             name += " (always 0)" if values.max() <= floor else ""
             values = np.where(values > floor, values, np.nan)
-        every = (i % 5 * len(across) // 40, max(1, len(across) // 8))  # staggered, as curves often coincide
-        style = {"color": colour(i), "marker": marker(i), "markevery": every, "markersize": 5}
-        ax.plot(across / scale, values.mean(axis=0), label=name, **style)  # type: ignore[arg-type]
+        chart.curve(ax, i, across / scale, values.mean(axis=0), name, **chart.staggered(i))
         if len(values) > 1:
-            low, high = values.min(axis=0), values.max(axis=0)
-            ax.fill_between(across / scale, low, high, color=colour(i), alpha=0.18, linewidth=0)
+            chart.band(ax, i, across / scale, values)
     ax.set(xlabel=label, ylabel=LABELS[y], yscale="log" if log else "linear")
     banded = any(len(values) > 1 for _, values in tables.values())
-    ax.legend(
-        frameon=False, fontsize=9, title="mean and range over seeds" if banded else None, title_fontsize=8
-    )
+    chart.legend(ax, fontsize=9, title="mean and range over seeds" if banded else None, title_fontsize=8)
 
     # Compare where the shortest run ends, so that no method gains from having run for longer.
     end = min((across[-1] for across, _ in tables.values() if across[-1] > 0), default=0)

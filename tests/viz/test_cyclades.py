@@ -14,8 +14,7 @@ def test_titles_and_bars_match_an_example_done_by_hand():
     picture = sky_batch(FIELD, cyclades.schedule(sky.access(FIELD), cores=2))
     for finding in ("4 sources in 2 components", "holds 3, or 75%", "up to 1.3× on 2 cores", "33%"):
         assert finding in picture.alt
-    assert [bar.vertices[:, 0].max() for bar in picture.axes[1].collections[0].get_paths()] == [75, 25]
-    assert [hatched.get_width() for hatched in picture.axes[1].patches] == [75]
+    assert [bar.get_width() for bar in picture.axes[1].patches] == [75, 25, 75]  # the last is hatched
     assert picture.png()
 
 
@@ -28,9 +27,8 @@ def test_each_source_has_the_colour_and_shape_of_its_core(batch):
     assert shapes == {place: viz.marker(core) for place, core in core_at.items()}
     squares = ax.collections[0]
     colours = {
-        tuple(corners[:4].mean(axis=0)[::-1]): to_hex(colour)
+        tuple(path.vertices[:4].mean(axis=0)[::-1]): to_hex(colour)
         for path, colour in zip(squares.get_paths(), squares.get_facecolors())
-        for corners in path.vertices.reshape(-1, 5, 2)
     }
     assert colours == {place: to_hex(viz.colour(core)) for place, core in core_at.items()}
 

@@ -1,1 +1,1 @@
-"""Controls and layouts that the figures share."""
+"""What the figures share: parts of charts and diagrams, layouts, checks and controls."""

@@ -5,20 +5,23 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
+Node = TypeVar("Node", bound=Hashable)
+Rows = list[list[Hashable]]  # of nodes and of the bends of arrows
+Neighbours = Mapping[Hashable, list[Hashable]]
 GAP = 0.13  # between neighbours in a row, in the unit of the widths
 
 
 @dataclass(frozen=True)
-class Layout:
-    place: dict[Any, tuple[float, int]]  # a node's centre and its row; row 0 is the top
-    bends: dict[tuple[Any, int], list[tuple[float, int]]]  # where a node's i-th arrow crosses other rows
+class Layout(Generic[Node]):
+    place: dict[Node, tuple[float, int]]  # a node's centre and its row; row 0 is the top
+    bends: dict[tuple[Node, int], list[tuple[float, int]]]  # where a node's i-th arrow crosses other rows
 
 
-def layered(inputs: Mapping[Any, Sequence[Any]], widths: Mapping[Any, float]) -> Layout:
+def layered(inputs: Mapping[Node, Sequence[Node]], widths: Mapping[Node, float]) -> Layout[Node]:
     """`inputs` gives each node's operands, and lists every node after its own."""
     row = _rows(inputs)
     above: dict[Hashable, list[Hashable]] = {node: [] for node in inputs}
@@ -27,25 +30,25 @@ def layered(inputs: Mapping[Any, Sequence[Any]], widths: Mapping[Any, float]) ->
         for i, source in enumerate(operands):
             # The arrows from one node share their bends, so they run as one line and branch late.
             routes[node, i] = [(source, level) for level in range(row[source] + 1, row[node])]
-            last = source
+            last: Hashable = source
             for bend in routes[node, i]:
                 above[bend], row[bend], last = [last], bend[1], bend
             above[node].append(last)
     below = defaultdict[Hashable, list[Hashable]](list)
-    for node, operands in above.items():
-        for source in operands:
-            below[source].append(node)
+    for lower, uppers in above.items():
+        for upper in uppers:
+            below[upper].append(lower)
     rows = _untangle([[n for n in above if row[n] == r] for r in range(max(row.values()) + 1)], above, below)
-    x = _straighten(rows, above, below, widths)
+    x = _straighten(rows, above, below, dict(widths.items()))
     return Layout(
         {node: (x[node], row[node]) for node in inputs},
         {arrow: [(x[bend], row[bend]) for bend in route] for arrow, route in routes.items()},
     )
 
 
-def _rows(inputs: Mapping[Any, Sequence[Any]]) -> dict[Any, int]:
+def _rows(inputs: Mapping[Node, Sequence[Node]]) -> dict[Hashable, int]:
     """Each node as high as it can go, and then lower wherever that shortens its arrows."""
-    row: dict[Any, int] = {}
+    row: dict[Hashable, int] = {}
     users = defaultdict(list)
     for node, operands in inputs.items():
         row[node] = 1 + max((row[x] for x in operands), default=-1)
@@ -57,7 +60,7 @@ def _rows(inputs: Mapping[Any, Sequence[Any]]) -> dict[Any, int]:
     return row
 
 
-def _untangle(rows: list[list[Any]], above: Mapping[Any, list], below: Mapping[Any, list]) -> list[list[Any]]:
+def _untangle(rows: Rows, above: Neighbours, below: Neighbours) -> Rows:
     """Sort each row by where its neighbours are, up and down in turn; keep what crosses least."""
     at = {node: i for nodes in rows for i, node in enumerate(nodes)}
     arrows = {node: [(x, i / len(xs) / 2) for i, x in enumerate(xs)] for node, xs in above.items()}
@@ -89,12 +92,12 @@ def _untangle(rows: list[list[Any]], above: Mapping[Any, list], below: Mapping[A
 
 
 def _straighten(
-    rows: list[list[Any]], above: Mapping[Any, list], below: Mapping[Any, list], widths: Mapping[Any, float]
-) -> dict[Any, float]:
+    rows: Rows, above: Neighbours, below: Neighbours, widths: Mapping[Hashable, float]
+) -> dict[Hashable, float]:
     """Move each node towards its neighbours, as far as the order of its row allows."""
     from scipy.optimize import isotonic_regression
 
-    packed, x = [], dict[Any, float]()
+    packed, x = [], dict[Hashable, float]()
     for nodes in rows:
         room = np.array([widths.get(node, 0.0) + GAP for node in nodes])
         packed.append(np.cumsum(room) - room / 2 - room.sum() / 2)

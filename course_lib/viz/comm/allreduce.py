@@ -3,35 +3,23 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from course_lib.comm import Network, Run
+from course_lib.comm.collectives import cost
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
 
-from course_lib.comm import Network, Run
-from course_lib.comm.collectives import cost
+from course_lib.viz._toolkit import chart
 from course_lib.viz.comm.blocks import Trace, blocks
-from course_lib.viz.figure import (
-    INK,
-    Picture,
-    byte_size,
-    canvas,
-    colour,
-    finish,
-    marker,
-    panels,
-    time_unit,
-)
+from course_lib.viz.figure import INK, Picture, byte_size, canvas, colour, finish, marker, panels, time_unit
 
 ALLREDUCES = ("doubling", "ring", "Rabenseifner")
 
 
 def film(trace: Trace, rounds: Sequence[int]) -> Picture:
     """Several rounds of one trace, two to a row."""
-    rows, height = (
-        (len(rounds) + 1) // 2,
-        2.0 if trace.kind in ("scan", "barrier") else 1.7 + 0.3 * trace.ranks,
-    )
+    rows = (len(rounds) + 1) // 2
+    height = 2.0 if trace.kind in ("scan", "barrier") else 1.7 + 0.3 * trace.ranks
     axes = panels(rows, 2, (10, rows * height))
     pictures = [blocks(trace, number, ax) for number, ax in zip(rounds, axes, strict=False)]
     for ax in axes[len(rounds) :]:
@@ -51,15 +39,12 @@ def fastest_map(network: Network, rabenseifner: bool = True, ax: Axes | None = N
     ax = canvas(ax, (8.5, 4.2))
     shades = [to_rgba(colour(i), 0.4) for i in range(len(names))]
     ax.imshow(winner, cmap=ListedColormap(shades), vmin=0, vmax=len(names) - 1, origin="lower", aspect="auto")
-    handles = []
+    key = {}
     for i, name in enumerate(names):
         row, column = np.nonzero(winner == i)
-        label = name if len(row) else f"{name} (never)"
-        handles.append(
-            (Patch(color=shades[i]), ax.scatter(column, row, 9, INK, marker=marker(i), label=label))
-        )
-    labels = [str(dots.get_label()) for _, dots in handles]
-    ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        dots = ax.scatter(column, row, 9, INK, marker=marker(i))
+        key[name if len(row) else f"{name} (never)"] = Patch(color=shades[i]), dots
+    chart.legend(ax, "beside", handles=list(key.values()), labels=list(key))
     ax.set_xticks(range(3, len(sizes), 4), [byte_size(n) for n in sizes[3::4]])
     ax.set_yticks(range(len(ranks)), [f"{p:,}" for p in ranks])
     ax.set(xlabel="vector size n", ylabel="ranks p")
@@ -80,10 +65,8 @@ def training_curves(
     first, last = min(times, key=times.__getitem__), max(times, key=times.__getitem__)
     unit, scale = time_unit(times[last])
     for i, name in enumerate(runs):
-        clock = np.linspace(0, times[name], len(losses[name]))
-        ax.plot(clock, losses[name], color=colour(i), marker=marker(i), markersize=4, label=name)
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value / scale:g}"))
+        chart.curve(ax, i, np.linspace(0, times[name] / scale, len(losses[name])), losses[name], name, ms=4)
     ax.set(xlabel=f"simulated time spent communicating ({unit})", ylabel="loss")
-    ax.legend(frameon=False)
+    chart.legend(ax)
     title = f"The same steps take {times[last] / times[first]:.1f} times as long with {last} as with {first}"
     return finish(ax, title, "Loss against simulated time, with one curve for each allreduce.")

@@ -1,14 +1,12 @@
 """Blocks moving between ranks: a column for each rank, and an arrow for each message of one round."""
 
-from typing import Any
-
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
-
 from course_lib._plumbing.arguments import whole_number
+from matplotlib.axes import Axes
+
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.comm.following import COMBINING, Move, Trace, follow
-from course_lib.viz.figure import INK, Picture, canvas, colour, finish, ink_on
+from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on
 
 __all__ = ["Trace", "blocks", "follow"]
 _WIDTH = 0.84
@@ -32,22 +30,22 @@ def blocks(trace: Trace, round: int, ax: Axes | None = None) -> Picture:
         for place, piece in enumerate(pieces):
             row = place if kind == "alltoall" else piece.block
             if kind in COMBINING:
-                fills += [_box(left + _WIDTH * i / p, row + 0.58, _WIDTH / p, 0.34) for i in piece.ranks]
+                fills += [(left + _WIDTH * i / p, row + 0.58, _WIDTH / p, 0.34) for i in piece.ranks]
                 colours += [colour(i) for i in piece.ranks]
                 label, ink, height = _span(piece.ranks), INK, 0.36
             else:
                 shade = piece.ranks[0] if kind == "alltoall" else piece.block
-                fills.append(_box(left, row + 0.08, _WIDTH, 0.84))
+                fills.append((left, row + 0.08, _WIDTH, 0.84))
                 colours.append(colour(shade))
                 label = f"{shade}→{piece.block}" if kind == "alltoall" else str(piece.block)
                 ink, height = ink_on(shade), 0.53
-            ax.text(rank, row + height, label, ha="center", va="center", color=ink, size=9, in_layout=False)
+            draw.text(ax, (rank, row + height), label, va="center", color=ink, size=9)
             if piece in arrived or (kind in COMBINING and piece.block in [each.block for each in arrived]):
-                fresh.append(_box(left, row + 0.08, _WIDTH, 0.84))
-    slots = [_box(rank - _WIDTH / 2, row + 0.08, _WIDTH, 0.84) for rank in range(p) for row in range(rows)]
-    ax.add_collection(PolyCollection(slots, facecolors="#F6F6F6", edgecolors="#D0D0D0", linewidths=0.6))
-    ax.add_collection(PolyCollection(fills, facecolors=colours, linewidths=0))
-    ax.add_collection(PolyCollection(fresh, facecolors="none", edgecolors=INK, linewidths=2))
+                fresh.append((left, row + 0.08, _WIDTH, 0.84))
+    slots = [(rank - _WIDTH / 2, row + 0.08, _WIDTH, 0.84) for rank in range(p) for row in range(rows)]
+    draw.boxes(ax, slots, facecolors="#F6F6F6", edgecolors="#D0D0D0", linewidths=0.6)
+    draw.boxes(ax, fills, facecolors=colours, linewidths=0)
+    draw.boxes(ax, fresh, facecolors="none", edgecolors=INK, linewidths=2)
     sky = 1.6 if single else 0.8 + 0.25 * rows
     _arrows(ax, moves, p, sky)
 
@@ -65,10 +63,6 @@ def blocks(trace: Trace, round: int, ax: Axes | None = None) -> Picture:
     )
 
 
-def _box(x: float, y: float, width: float, height: float) -> Any:
-    return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
-
-
 def _span(ranks: tuple[int, ...]) -> str:
     """(0, 1, 2, 5) as '0–2, 5'."""
     runs = np.split(np.array(ranks), np.flatnonzero(np.diff(ranks) != 1) + 1)
@@ -76,23 +70,19 @@ def _span(ranks: tuple[int, ...]) -> str:
 
 
 def _arrows(ax: Axes, moves: list[Move], p: int, sky: float) -> None:
-    arcs, angle = [], np.linspace(0, np.pi, 24)
+    angle = np.linspace(0, np.pi, 24)
     for source, dest, _ in moves:
         start, end = source + 0.14, dest - 0.14  # leave on the right of a column, and arrive on the left
         height = sky * (0.2 + 0.62 * (abs(end - start) / p) ** 0.7)
         x = start + (end - start) * (1 - np.cos(angle)) / 2
-        arcs.append(np.c_[x, -0.08 * sky - height * np.sin(angle)])
-    colours = [colour(move.source) for move in moves]
-    ax.add_collection(LineCollection(arcs, colors=colours, linewidths=1.6))
-    if arcs:
-        ax.scatter([arc[-1, 0] for arc in arcs], [arc[-1, 1] for arc in arcs], marker="v", c=colours, s=45)
+        chart.curve(ax, source, x, -0.08 * sky - height * np.sin(angle), marker="v", markevery=[-1], lw=1.6)
 
 
 def _title(trace: Trace, number: int) -> str:
     if number == 0:
-        return f"The start: {trace.rounds} round{'s' * (trace.rounds != 1)} to go"
+        return f"The start: {counted(trace.rounds, 'round')} to go"
     sizes = [len(move.pieces) for move in trace.moves[number]]
-    title = f"Round {number} of {trace.rounds}: {len(sizes)} message{'s' * (len(sizes) != 1)}"
+    title = f"Round {number} of {trace.rounds}: {counted(len(sizes), 'message')}"
     if trace.kind == "barrier":
         return title
-    return f"{title} of {'up to ' * (min(sizes) < max(sizes))}{max(sizes)} block{'s' * (max(sizes) != 1)}"
+    return f"{title} of {'up to ' * (min(sizes) < max(sizes))}{counted(max(sizes), 'block')}"

@@ -1,12 +1,11 @@
 """The wait graph of a deadlock: who waits for whom."""
 
-from typing import Any
-
 import numpy as np
+from course_lib.comm import Deadlock
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from course_lib.comm import Deadlock
+from course_lib.viz._toolkit import draw
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, ink_on
 
 MOST_RANKS = 12
@@ -23,8 +22,7 @@ def wait_graph(deadlock: Deadlock, ax: Axes | None = None) -> Picture:
     graph, cycle = deadlock.graph, deadlock.cycle
     abandoned = [(a, b) for a, b in graph.edges if graph.nodes[b]["returned"]]
     shown = _chosen(deadlock, abandoned)
-    angles = np.pi / (1 if len(shown) == 2 else 2) - 2 * np.pi * np.arange(len(shown)) / len(shown)
-    at = dict(zip(shown, np.c_[np.cos(angles), np.sin(angles)]))
+    at = dict(zip(shown, np.array([(-1.0, 0), (1, 0)]) if len(shown) == 2 else draw.ring(len(shown))))
     height = 0.6 if len(shown) == 2 else 1.4  # two ranks sit side by side
     ax = canvas(ax, (8, 0.7 + 2.2 * height))
 
@@ -34,15 +32,14 @@ def wait_graph(deadlock: Deadlock, ax: Axes | None = None) -> Picture:
     heavy = {(node(a), node(b)) for a, b in zip(cycle, cycle[1:] + cycle[:1])}
     edges = {(node(a), node(b)) for a, b in graph.edges} - {(_REST, _REST)}
     for a, b in sorted(edges, key=lambda edge: (edge in heavy, edge)):
-        style: dict[str, Any] = {"color": ALERT, "lw": 2.4} if (a, b) in heavy else {"color": GREY, "lw": 1.2}
+        ink, width = (ALERT, 2.4) if (a, b) in heavy else (GREY, 1.2)
         if a == b:
-            ax.add_patch(Circle(0.76 * at[a], 0.2, fill=False, **style))
+            ax.add_patch(Circle(0.76 * at[a], 0.2, fill=False, color=ink, lw=width))
             tip, along = 0.56 * at[a], at[a][::-1] * (0.06, -0.06)
-            ax.annotate("", tip + along, tip - along, arrowprops={"arrowstyle": "-|>", **style})
+            draw.arrow(ax, tip - along, tip + along, ink, gap=2, lw=width)
         else:
-            style |= {"arrowstyle": "-|>", "shrinkA": 12, "shrinkB": 14}
-            style["connectionstyle"] = f"arc3,rad={-0.2 if (b, a) in edges else 0}"
-            ax.annotate("", at[b], at[a], arrowprops=style)
+            bend = f"arc3,rad={-0.2 if (b, a) in edges else 0}"
+            draw.arrow(ax, at[a], at[b], ink, gap=13, lw=width, connectionstyle=bend)
     for rank, (x, y) in at.items():
         if rank == _REST:
             name, note, face, ink, shape = "…", f"{len(graph) - len(shown) + 1:,} more", "white", INK, "o"
@@ -51,8 +48,7 @@ def wait_graph(deadlock: Deadlock, ax: Axes | None = None) -> Picture:
         else:
             name, note, shape = str(rank), f"in {graph.nodes[rank]['call']}", "o"
             face, ink = colour(rank), ink_on(rank)
-        ax.scatter(x, y, s=480, c=face, marker=shape, edgecolors=GREY, zorder=4)
-        ax.text(x, y, name, color=ink, ha="center", va="center", fontsize=9 - (rank > 999), zorder=5)
+        draw.nodes(ax, (x, y), [name], ink, s=480, c=face, marker=shape, edgecolors=GREY)
         side = "left" if x > 0.1 else "right" if x < -0.1 else "center"
         ax.text(1.2 * x, 1.25 * y, note, ha=side, va="center", fontsize=9)
     ax.set(xlim=(-2.6, 2.6), ylim=(-height, height), aspect="equal")

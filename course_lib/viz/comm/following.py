@@ -3,12 +3,14 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-
 from course_lib._plumbing.arguments import whole_number
 from course_lib.comm import Network, simulate
+from course_lib.comm.program import Comm
+
+from course_lib.viz._toolkit.checks import check_choice
 
 KINDS = ("bcast", "reduce", "scatter", "gather", "allgather", "allreduce", "alltoall", "scan", "barrier")
 COMBINING = ("reduce", "allreduce", "scan", "barrier")
@@ -45,14 +47,13 @@ class Trace:
         return len(self.held) - 1
 
 
-def follow(algorithm: Callable[..., Any], kind: str, p: int, root: int = 0) -> Trace:
+def follow(algorithm: Callable[..., object], kind: str, p: int, root: int = 0) -> Trace:
     """Run `algorithm`, which has the signature of those in `comm.collectives`, on p simulated ranks.
 
     Every message takes one round and waits for its receive. What it carries is read from its payload. A rank
     is taken to add an arriving sum to its own, unless that sum already includes its own.
     """
-    if kind not in KINDS:
-        raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+    check_choice("kind", kind, KINDS)
     if whole_number("p", p) > MOST_RANKS:
         raise ValueError(f"Blocks can be followed on at most {MOST_RANKS} ranks, not {p}.")
     if whole_number("root", root, least=0) >= p:
@@ -60,7 +61,7 @@ def follow(algorithm: Callable[..., Any], kind: str, p: int, root: int = 0) -> T
     start = [_start(kind, rank, p, root) for rank in range(p)]
     inputs = [np.array([_encode(piece) for piece in pieces] or [0.0] * p) for pieces in start]
 
-    def program(comm: Any) -> list[tuple[int, np.ndarray]]:
+    def program(comm: Comm) -> list[tuple[int, np.ndarray]]:
         recorder = _Recorder(comm)
         arguments = () if kind == "barrier" else (inputs[comm.rank].copy(),)
         algorithm(recorder, *arguments, **({"root": root} if root else {}))
@@ -88,15 +89,15 @@ def follow(algorithm: Callable[..., Any], kind: str, p: int, root: int = 0) -> T
 class _Recorder:
     """A communicator that keeps a copy of all that it sends."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: Comm) -> None:
         self.comm, self.sent = comm, list[tuple[int, np.ndarray]]()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         call = getattr(self.comm, name)
         if name.capitalize() not in _SENDS:
             return call
 
-        def send(payload: Any, dest: int, *args: Any, **options: Any) -> Any:
+        def send(payload: object, dest: int, *args: object, **options: object) -> object:
             data = payload[0] if name in _SENDS and isinstance(payload, list | tuple) else payload
             self.sent.append((dest, _numbers(data)))
             return call(payload, dest, *args, **options)
@@ -104,7 +105,7 @@ class _Recorder:
         return send
 
 
-def _numbers(data: Any) -> np.ndarray:
+def _numbers(data: object) -> np.ndarray:
     if isinstance(data, dict):
         data = list(data.values())
     if isinstance(data, list | tuple):

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, PercentFormatter
-from numpy.typing import ArrayLike
-
 from course_lib.comm import Run
 from course_lib.comm.measure import Measurement
-from course_lib.viz.comm.timings import log_axes
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
+
+from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import (
     GREY,
     INK,
@@ -24,28 +24,20 @@ from course_lib.viz.figure import (
 )
 from course_lib.viz.timeline import timeline
 
-_DASHES = ("--", "-.", "-")
-
 
 def _series(ax: Axes, measurement: Measurement, name: str, index: int, line: str = "-") -> None:
     """Medians and their spread. An oversubscribed series is hollow, dotted, and says so."""
-    crowded, shade = measurement.oversubscribed, colour(index)
-    ax.plot(
-        measurement.sizes,
-        measurement.median,
-        marker(index) + (":" if crowded else line),
-        color=shade,
-        markerfacecolor="white" if crowded else shade,
-        markersize=4.5,
-        linewidth=1.2,
-        label=name + " (oversubscribed)" * crowded + " (simulated)" * measurement.simulated,
-    )
-    ax.fill_between(measurement.sizes, *measurement.spread, color=shade, alpha=0.2, linewidth=0)
+    crowded, sizes = measurement.oversubscribed, measurement.sizes
+    name += " (oversubscribed)" * crowded + " (simulated)" * measurement.simulated
+    look = {"ls": ":", "mfc": "white"} if crowded else {"ls": line}
+    chart.curve(ax, index, sizes, measurement.median, name, ms=4.5, lw=1.2, **look)
+    chart.band(ax, index, sizes, measurement.spread)
 
 
 def _label(ax: Axes, time_label: str, title: str) -> Picture:
-    log_axes(ax, time_label)
-    ax.legend(frameon=False, loc="best", fontsize=9)
+    chart.log_bytes(ax)
+    chart.log_seconds(ax, time_label)
+    chart.legend(ax, "best", fontsize=9)
     names = "; ".join(ax.get_legend_handles_labels()[1])
     return finish(ax, title, f"Time against message size, on logarithmic axes, for: {names}.")
 
@@ -61,7 +53,7 @@ def curve(
     findings = []
     for index, (name, size) in enumerate((marks or {}).items()):
         if size and np.isfinite(size):
-            ax.axvline(size, color=colour(index + 1), linestyle=_DASHES[index % 3], label=name)
+            ax.axvline(size, color=colour(index + 1), linestyle=chart.dashes(index + 1), label=name)
             findings.append(f"{name}: {size:,.0f} B")
         else:
             findings.append(f"{name}: none found")
@@ -91,13 +83,8 @@ def fitted(model: Callable[[int], float], used: Measurement, held_out: Measureme
         typical.append(np.median(np.abs(error)))
     sizes = np.union1d(used.sizes, held_out.sizes)
     predicted = np.ma.masked_less_equal([model(size) for size in sizes], 0)
-    top.plot(
-        sizes,
-        predicted,
-        color=INK,
-        linewidth=1,
-        label="model" + " (where above 0)" * int(np.ma.is_masked(predicted)),
-    )
+    label = "model (where above 0)" if np.ma.is_masked(predicted) else "model"
+    top.plot(sizes, predicted, color=INK, linewidth=1, label=label)
     bottom.axhline(0, color=GREY, linewidth=1)
     bottom.set(xlabel="message size", ylabel="relative error")
     bottom.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -115,13 +102,8 @@ def gap(measurement: Measurement, predicted: Mapping[str, ArrayLike], ax: Axes |
     findings = []
     for index, (name, times) in enumerate(predicted.items()):
         seconds = np.asarray(times, float)
-        ax.plot(
-            measurement.sizes,
-            seconds,
-            _DASHES[index % 3],
-            color=colour(index + 1),
-            label=f"predicted: {name}",
-        )
+        label, dashes = f"predicted: {name}", chart.dashes(index + 1)
+        chart.curve(ax, index + 1, measurement.sizes, seconds, label, marker="", ls=dashes)
         findings.append(f"{np.median(measurement.median / seconds):,.1f}× “{name}”")
     return _label(ax, "time", "Measured is typically " + " and ".join(findings))
 
@@ -141,12 +123,11 @@ def scaling(seconds: Mapping[str, Mapping[int, float]], nbytes: int, ax: Axes | 
     """Predicted `seconds[algorithm][ranks]` for a vector of `nbytes`."""
     ax = canvas(ax)
     for index, (name, times) in enumerate(seconds.items()):
-        ax.plot(list(times), list(times.values()), marker(index) + "--", color=colour(index), label=name)
-    log_axes(ax, "predicted time (not measured)")
+        chart.curve(ax, index, list(times), list(times.values()), name, ls="--")
     ranks = sorted({p for times in seconds.values() for p in times})
-    ax.set(xlabel="ranks", xticks=ranks)
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
-    ax.legend(frameon=False, loc="upper left")
+    chart.log_counts(ax, ranks, "ranks")
+    chart.log_seconds(ax, "predicted time (not measured)")
+    chart.legend(ax, "upper left")
     least, best = min((times[ranks[-1]], name) for name, times in seconds.items() if ranks[-1] in times)
     title = f"Prediction for {byte_size(nbytes)} on {ranks[-1]:,} ranks: {best} wins, in {duration(least)}"
     return finish(ax, title, f"Predicted time against ranks, on logarithmic axes, for: {', '.join(seconds)}.")
@@ -164,7 +145,5 @@ def machines(files: Mapping[str, Sequence[Measurement]], label: str, ax: Axes | 
     span = low if low == high else f"from {low} to {high}"
     picture = _label(ax, "measured time", f"{label}: the smallest size takes {span}")
     if len(found) > 4:  # a whole class's legend would hide the curves
-        ax.legend(
-            frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=7, ncols=1 + len(found) // 26
-        )
+        chart.legend(ax, "beside", fontsize=7, ncols=1 + len(found) // 26)
     return picture

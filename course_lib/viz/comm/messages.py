@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator
-
 from course_lib.comm import Network, Run
-from course_lib.viz.comm.timings import log_axes
-from course_lib.viz.figure import GREY, INK, Picture, byte_size, canvas, colour, duration, finish, panels
+from matplotlib.axes import Axes
+
+from course_lib.viz._toolkit import chart
+from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, duration, finish, panels
 
 
 def message_cost(network: Network) -> Picture:
@@ -26,14 +25,13 @@ def message_cost(network: Network) -> Picture:
     for ax, height in ((left, 2 * t), (right, 50)):
         ax.plot(t / u, height, "o", color=INK)
         ax.axvline(t / u, color=GREY, linewidth=0.8)
-    log_axes(left, "predicted time")
-    left.legend(frameon=False, loc="upper left")
-    right.set_xscale("log", base=2)
-    right.set(xlabel="message size", ylabel=f"speed (% of {1e-9 / u:.3g} GB/s)", ylim=(0, 102))
+    chart.log_seconds(left, "predicted time")
+    chart.legend(left, "upper left")
+    right.set(ylabel=f"speed (% of {1e-9 / u:.3g} GB/s)", ylim=(0, 102))
     right.grid(alpha=0.25)
     for ax in (left, right):
-        ax.set_xlim(sizes[0], sizes[-1])
-        ax.set_xticks([1, 2**10, 2**20, 2**28], [byte_size(2**k) for k in (0, 10, 20, 28)])
+        chart.log_bytes(ax)
+        ax.set(xlim=(sizes[0], sizes[-1]), xticks=[1, 2**10, 2**20, 2**28])
     finish(left, f"No message takes less than {duration(t)}", "Time is flat for small sizes, then rises.")
     return finish(
         right, f"Half the bandwidth at t/u = {t / u:,.0f} B", "Speed climbs to the bandwidth in an S shape."
@@ -49,14 +47,10 @@ def splitting(runs: Mapping[int, Run], work: float, message: float, ax: Axes | N
     ax.plot(p[1:], (p[1:] - 1) * message, ":", color=colour(2), label="messages: (p − 1)(t + 8u)")
     ax.plot(p, work / p + (p - 1) * message, color=colour(0), label="their sum")
     ax.plot(ranks, times, "o", color=INK, label="simulated runs")
-    ax.set_xscale("log", base=2)
-    ax.set(yscale="log", xlabel="ranks p", ylabel="simulated time", ylim=(min(times) / 5, max(times) * 2))
-    ax.set_xticks(ranks, [str(each) for each in ranks])
-    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: duration(value)))
-    ax.minorticks_off()
-    ax.grid(alpha=0.25)
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.set_ylim(min(times) / 5, max(times) * 2)
+    chart.log_counts(ax, ranks, "ranks p")
+    chart.log_seconds(ax, "simulated time")
+    chart.legend(ax, "beside")
     best = ranks[int(np.argmin(times))]
     title = f"Fastest on {best} ranks: {work / min(times):.1f} times the speed of one"
     return finish(

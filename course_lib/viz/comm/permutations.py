@@ -1,15 +1,15 @@
 """A permutation, the Beneš network that routes it, and the hypercube."""
 
 from collections.abc import Sequence
-from typing import Any
 
+import networkx as nx
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
-
 from course_lib._plumbing.arguments import whole_number
 from course_lib.comm import benes
-from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on
+from matplotlib.axes import Axes
+
+from course_lib.viz._toolkit import chart, draw
+from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, counted, finish
 
 MOST_RANKS = 32
 
@@ -20,17 +20,16 @@ def permutation(dest: Sequence[int] | str, ax: Axes | None = None) -> Picture:
     p = len(dest)
     ax = canvas(ax, (8, 2.5))
     for rank, to in enumerate(dest):
-        arrow = {"arrowstyle": "-|>", "color": colour(rank), "lw": 1.8, "shrinkA": 11, "shrinkB": 11}
-        ax.annotate("", (to, 0), (rank, 1), arrowprops=arrow)
+        draw.arrow(ax, (rank, 1), (to, 0), colour(rank), lw=1.8)
     for level in (0, 1):
-        _ranks(ax, np.c_[range(p), [level] * p], range(p), 380 if p <= 16 else 200)
+        draw.ranks(ax, np.c_[range(p), [level] * p], 380 if p <= 16 else 200)
     ax.set(xlim=(-0.6, p - 0.4), ylim=(-0.2, 1.2), xticks=[])
     ax.set_yticks([0, 1], ["receiver", "sender"])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    cycles = _cycles(dest)
+    cycles = [len(cycle) for cycle in nx.connected_components(nx.Graph(list(enumerate(dest))))]
     lengths = " or ".join(map(str, sorted(set(cycles))))
-    title = f"One round on {p} ranks: {len(cycles)} cycle{'s' * (len(cycles) > 1)} of length {lengths}"
+    title = f"One round on {p} ranks: {counted(len(cycles), 'cycle')} of length {lengths}"
     return finish(ax, title, f"Arrows from ranks 0 to {p - 1} to their destinations, {dest}.")
 
 
@@ -40,20 +39,18 @@ def benes_network(dest: Sequence[int] | str, ax: Axes | None = None) -> Picture:
     crossed, p = benes.route(dest), len(dest)
     columns = len(crossed)
     ax = canvas(ax, (9, min(7.5, 1.6 + 0.32 * p)))
-    corners = np.array([(-0.17, -0.3), (0.17, -0.3), (0.17, 1.3), (-0.17, 1.3)])
-    boxes = [corners + (column, row) for column in range(columns) for row in range(0, p, 2)]
+    boxes = [(column - 0.17, row - 0.3, 0.34, 1.6) for column in range(columns) for row in range(0, p, 2)]
     faces = [PALE if cross else "white" for column in crossed for cross in column]
-    ax.add_collection(PolyCollection(boxes, facecolors=faces, edgecolors=GREY))
-    left, right, lines = -0.6, columns - 0.4, []
+    draw.boxes(ax, boxes, facecolors=faces, edgecolors=GREY)
+    left, right = -0.6, columns - 0.4
     for rank in range(p):
         path = benes.follow(crossed, rank)
         points = [(c + dx, row) for c, rows in enumerate(path) for dx, row in zip((-0.17, 0.17), rows)]
-        lines.append([(left, rank), *points, (right, path[-1][1])])
+        xs, ys = zip((left, rank), *points, (right, path[-1][1]))
+        chart.curve(ax, rank, xs, ys, marker="", lw=2, ls=chart.dashes(rank // 8))
         ax.text(right + 0.025 * (columns + 1), path[-1][1], f"from {rank}", va="center", fontsize=9)
-    styles: Any = [("-", "--", ":", "-.")[rank // 8] for rank in range(p)]
-    ax.add_collection(LineCollection(lines, colors=[colour(r) for r in range(p)], lw=2, linestyles=styles))
     for x in (left, right):
-        _ranks(ax, np.c_[[x] * p, range(p)], range(p), 300 if p <= 16 else 170)
+        draw.ranks(ax, np.c_[[x] * p, range(p)], 300 if p <= 16 else 170)
     ax.set(xlim=(left - 0.2, right + 0.09 * (columns + 1)), ylim=(p - 0.4, -0.6))
     ax.set_axis_off()
     switches = f"{sum(map(sum, crossed))} of {columns * p // 2} switches crossed (shaded)"
@@ -68,18 +65,14 @@ def hypercube(dimensions: int, bit: int, ax: Axes | None = None) -> Picture:
     if whole_number("bit", bit, least=0) >= dimensions:
         raise ValueError(f"bit must be below dimensions ({dimensions}), not {bit}.")
     ax = canvas(ax, (8, 3.6))
-    p = 2**dimensions
-    steps = np.array([(1, 0), (0, 1), (0.48, 0.36), (2.1, -0.45)])[:dimensions]
-    at = (np.arange(p)[:, None] >> np.arange(dimensions) & 1) @ steps
+    p, at = 2**dimensions, draw.cube(dimensions)
     for j in range(dimensions):
-        edges = [at[[rank, rank ^ 2**j]] for rank in range(p) if not rank & 2**j]
-        style: dict[str, Any] = {"colors": INK, "lw": 3} if j == bit else {"colors": "#CCCCCC", "lw": 1}
-        ax.add_collection(LineCollection(edges, zorder=1 + (j == bit), **style))
-    _ranks(ax, at, range(p), 380)
+        style = {"color": INK, "lw": 3, "zorder": 2} if j == bit else {"color": "#CCCCCC", "lw": 1}
+        draw.links(ax, at, [(rank, rank ^ 2**j) for rank in range(p) if not rank & 2**j], **style)
+    draw.ranks(ax, at, 380)
     for rank in range(p):
-        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
         x, y = at[rank] - (0.06, 0.17)
-        ax.text(x, y, f"{rank:0{dimensions}b}", ha="right", fontsize=9, bbox=backing)
+        ax.text(x, y, f"{rank:0{dimensions}b}", ha="right", fontsize=9, bbox=draw.BACKING)
     ax.set(xlim=(-0.2, at[:, 0].max() + 0.35), aspect="equal")
     ax.set_ylim(at[:, 1].min() - 0.2, at[:, 1].max() + 0.15)
     ax.set_axis_off()
@@ -87,27 +80,8 @@ def hypercube(dimensions: int, bit: int, ax: Axes | None = None) -> Picture:
     return finish(ax, title, f"{p} ranks, labelled in binary, on a cube with {p // 2} parallel edges marked.")
 
 
-def _ranks(ax: Axes, at: np.ndarray, ranks: range, size: float) -> None:
-    ax.scatter(at[:, 0], at[:, 1], s=size, c=[colour(rank) for rank in ranks], zorder=3)
-    for rank, (x, y) in zip(ranks, at):
-        ax.text(x, y, str(rank), color=ink_on(rank), ha="center", va="center", fontsize=9, zorder=4)
-
-
 def _drawable(dest: Sequence[int] | str) -> list[int]:
     dest = benes.permutation(dest)
     if len(dest) > MOST_RANKS:
         raise ValueError(f"Use at most {MOST_RANKS} ranks in a picture, not {len(dest)}.")
     return dest
-
-
-def _cycles(dest: list[int]) -> list[int]:
-    """The length of each cycle."""
-    lengths, seen = [], set[int]()
-    for rank in range(len(dest)):
-        before = len(seen)
-        while rank not in seen:
-            seen.add(rank)
-            rank = dest[rank]
-        if len(seen) > before:
-            lengths.append(len(seen) - before)
-    return lengths

@@ -2,28 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.ticker import FuncFormatter, NullFormatter
-
 from course_lib.comm import Run
-from course_lib.viz.figure import (
-    GREY,
-    INK,
-    PALE,
-    Picture,
-    canvas,
-    colour,
-    duration,
-    finish,
-    ink_on,
-    marker,
-    panels,
-)
+from matplotlib.axes import Axes
 
-# Where each binary digit of a rank moves its corner on the page.
-_DIRECTIONS = np.array([(1.0, 0.0), (0.0, 1.0), (0.48, 0.42)])
+from course_lib.viz._toolkit import chart, draw
+from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, duration, finish, ink_on, panels
 
 
 def rounds(run: Run) -> list[list[tuple[int, int]]]:
@@ -51,7 +34,7 @@ def spread(run: Run, after: int | None = None, ax: Axes | None = None) -> Pictur
         faces = [colour(rank) if rank in have else "white" for rank in range(run.ranks)]
         ax.scatter(range(run.ranks), [row] * run.ranks, s=size, c=faces, edgecolors=GREY, zorder=2)
         for source, dest in pairs:
-            _arrow(ax, (source, row - 1), (dest, row), source, gap=size**0.5 / 2)
+            draw.arrow(ax, (source, row - 1), (dest, row), colour(source), gap=size**0.5 / 2, lw=1.6)
     ax.set(xlabel="rank (filled: has the data)", xticks=range(run.ranks), xlim=(-0.6, run.ranks - 0.4))
     ax.set(ylabel="after round", yticks=range(len(steps) + 1), ylim=(len(steps) + 0.5, -0.5))
     title = f"After round {after} of {len(steps)}, the data have reached {len(have)} of {run.ranks} ranks"
@@ -68,10 +51,10 @@ def cube(run: Run, values: Sequence[float], after: int, ax: Axes | None = None) 
         for source, dest in pairs:
             held[dest] += held.pop(source)
     digits = run.ranks.bit_length() - 1
-    at = (np.arange(run.ranks)[:, None] >> np.arange(3) & 1) @ _DIRECTIONS
+    at = draw.cube(digits)
     edges = [(a, a | 1 << j) for a in range(run.ranks) for j in range(digits) if not a >> j & 1]
     shades = [GREY if a in held and b in held else PALE for a, b in edges]
-    ax.add_collection(LineCollection([at[[a, b]] for a, b in edges], colors=shades, zorder=1))
+    draw.links(ax, at, edges, color=shades)
     faces = [colour(rank) if rank in held else "white" for rank in range(run.ranks)]
     ax.scatter(at[:, 0], at[:, 1], s=400, c=faces, edgecolors=PALE, zorder=2)
     for rank, (x, y) in enumerate(at):
@@ -79,7 +62,7 @@ def cube(run: Run, values: Sequence[float], after: int, ax: Axes | None = None) 
             ax.text(x, y, f"{held[rank]:g}", color=ink_on(rank), ha="center", va="center", weight="bold")
         ax.text(x + 0.08, y - 0.23, f"{rank:0{digits}b}", fontsize=8, color=INK if rank in held else GREY)
     for source, dest in steps[after] if after < len(steps) else []:
-        _arrow(ax, tuple(at[source]), tuple(at[dest]), source, gap=11)
+        draw.arrow(ax, at[source], at[dest], colour(source), lw=1.6)
     ax.set(xlim=(-0.2, 1.8), ylim=(-0.3, 1.65), aspect="equal")
     ax.set_axis_off()
     title = f"{f'After round {after}' if after else 'Start'}: {len(held)} left"
@@ -103,24 +86,15 @@ def time_against_ranks(
     ax = canvas(ax, (8, 3.8))
     for index, (name, seconds) in enumerate(simulated.items()):
         formula = (formulas or {}).get(name)
-        style = marker(index) + ("-" if formula is None else "")
-        ax.plot(ranks, seconds, style, color=colour(index), markerfacecolor="none", label=name)
+        chart.curve(ax, index, ranks, seconds, name, mfc="none", ls="-" if formula is None else "")
         if formula is not None:
             ax.plot(ranks, formula, color=colour(index), linewidth=1, label=f"{name}, by formula")
-    ax.set_xscale("log", base=2)
-    ax.set(yscale="log", xlabel="ranks, p", ylabel="simulated time")
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"{p:,.0f}"))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
-    ax.yaxis.set_minor_formatter(NullFormatter())
-    ax.legend(frameon=False, loc="upper left")
+    chart.log_counts(ax, [2**j for j in range(max(ranks).bit_length()) if 2**j >= min(ranks)], "ranks, p")
+    chart.log_seconds(ax, "simulated time")
+    chart.legend(ax, "upper left")
     last = sorted((seconds[-1], name) for name, seconds in simulated.items())
     (least, best), *slower = last
     ratios = " and ".join(f"{name} takes {seconds / least:.1f}×" for seconds, name in slower)
     title = f"On {ranks[-1]:,} ranks, {ratios} as long as {best}"
     times = ", ".join(f"{name} {duration(seconds)}" for seconds, name in last)
     return finish(ax, title, f"Simulated time against ranks, on logarithmic axes, ending at: {times}.")
-
-
-def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float], sender: int, gap: float) -> None:
-    style = {"arrowstyle": "-|>", "color": colour(sender), "linewidth": 1.6, "shrinkA": gap, "shrinkB": gap}
-    ax.annotate("", end, start, arrowprops=style, zorder=3)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from course_lib.cyclades.interleaving import Race
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from course_lib.cyclades.interleaving import Race
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import ALERT, INK, PALE, Picture, canvas, colour, finish, ink_on, marker
 
 
@@ -22,17 +23,12 @@ def race_steps(race: Race, names: Sequence[str], upto: int | None = None, ax: Ax
     said = []
     for k, step in enumerate(steps, 1):
         name, lane, writes = names[step.parameter], race.threads + step.parameter, step.kind == "write"
-        box = {
-            "boxstyle": "round",
-            "ec": colour(step.thread),
-            "fc": colour(step.thread) if writes else "white",
-        }
+        box = {"boxstyle": "round", "ec": colour(step.thread), "fc": colour(step.thread) if writes else "w"}
         ink = ink_on(step.thread) if writes else INK
         label = f"{step.kind}\n{name} = {step.value:g}"
         ax.text(k, step.thread, label, color=ink, ha="center", va="center", fontsize=9, bbox=box)
-        ends = (k, step.thread + 0.3), (k, lane - 0.2)
-        arrow = {"arrowstyle": "<-" if writes else "->", "color": colour(step.thread)}
-        ax.annotate("", *ends, arrowprops=arrow, zorder=1)
+        head = "->" if writes else "<-"
+        draw.arrow(ax, (k, step.thread + 0.36), (k, lane - 0.2), colour(step.thread), gap=2, arrowstyle=head)
         if writes:
             memory[step.parameter] = step.value
             shown, ink = (f"{step.value:g} ✗", ALERT) if step.erases else (f"{step.value:g}", INK)
@@ -56,6 +52,6 @@ def loss_curves(losses: Mapping[str, Sequence[float]], title: str, ax: Axes | No
         ax.semilogy(np.asarray(curve), marker=marker(i), color=colour(i), label=name, fillstyle="none")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="epochs (passes over the data)", ylabel="training loss")
-    ax.legend(frameon=False)
+    chart.legend(ax)
     ends = "; ".join(f"{name} ends at {curve[-1]:.3g}" for name, curve in losses.items())
     return finish(ax, title, f"Loss against epochs: {ends}.")

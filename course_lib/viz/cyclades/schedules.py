@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from course_lib.cyclades import Schedule
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from course_lib.cyclades import Schedule
+from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
 
 STEPS = ("sample", "components", "assign", "barrier")
@@ -89,17 +90,13 @@ def work_and_waiting(loads: np.ndarray, name: str = "Schedule", ax: Axes | None 
     ends = lengths.cumsum()
     for core in range(cores):
         ax.broken_barh([(0, ends[-1])], (core - 0.36, 0.72), fc="white", ec=GREY, hatch="////", lw=0)
-        low, high = core - 0.4, core + 0.4
-        bars = [
-            [(x, low), (x + w, low), (x + w, high), (x, high)] for x, w in zip(ends - lengths, loads[:, core])
-        ]
-        ax.add_collection(PolyCollection(bars, facecolors=colour(core)))
+        ax.broken_barh(list(zip(ends - lengths, loads[:, core])), (core - 0.4, 0.8), fc=colour(core))
     ax.vlines(ends, -0.5, cores - 0.5, color=INK, lw=1.2)
     ax.set(xlim=(0, ends[-1] * 1.01), ylim=(cores - 0.5, -0.5), ylabel="core")
     ax.set_xlabel("simulated time (parameters touched)")
     ax.yaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     key = [Patch(fc=colour(0), label="work"), Patch(fc="white", ec=GREY, hatch="////", label="waiting")]
-    ax.legend(handles=key, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    chart.legend(ax, "beside", handles=key)
     speed_up = loads.sum() / ends[-1]
     title = f"{name}: {speed_up:.1f}× on {cores} cores, which wait {1 - speed_up / cores:.0%} of the time"
     return finish(ax, title, "A lane for each core, solid for work and hatched for waiting at a barrier.")
@@ -126,8 +123,8 @@ def speed_ups(
         ax.barh(row, medians[name], height=0.6, color=GREY if name == serial else colour(4))
         ax.plot(base / np.asarray(times), [row] * len(times), "o", color=INK, ms=3)
     ax.axvline(1, color=INK, ls="--", lw=1)
-    ax.set_yticks(range(len(medians)), [f"{name}: {value:.2f}×" for name, value in medians.items()])
-    ax.set(ylim=(len(medians) - 0.5, -0.5), xlabel="measured speed-up (dots are single runs)")
+    chart.rows(ax, [f"{name}: {value:.2f}×" for name, value in medians.items()])
+    ax.set_xlabel("measured speed-up (dots are single runs)")
     best = max(medians, key=medians.__getitem__)
     alt = "; ".join(f"{name} {value:.2f}×" for name, value in medians.items())
     return finish(ax, f"Fastest here, with {threads} threads on offer:\n{best}", f"{alt}.")

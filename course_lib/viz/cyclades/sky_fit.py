@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import AsinhNorm
-
 from course_lib._plumbing.arguments import whole_number
 from course_lib.problems.sky import Sky
 from course_lib.problems.sky_fit import Catalogue, catalogue, model
-from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, marker, panels
+from matplotlib.axes import Axes
+from matplotlib.colors import AsinhNorm
+
+from course_lib.viz.figure import GREY, INK, Picture, colour, counted, finish, marker, panels
 
 
 def image_model_residual(
@@ -36,12 +36,11 @@ def image_model_residual(
         ax.set_xlabel("column (pixels)")
     axes[0].set_ylabel("row (pixels)")
     bar = axes[0].figure.colorbar(shown, ax=axes, shrink=0.85, pad=0.02, label="pixel value above the sky")
-    bar.set_ticks(list(limit * np.array([-1, -0.25, 0, 0.25, 1])))
-    bar.set_ticklabels([f"{tick:.2g}" for tick in bar.get_ticks()])
+    ticks = list(limit * np.array([-1, -0.25, 0, 0.25, 1]))
+    bar.set_ticks(ticks, labels=[f"{tick:.2g}" for tick in ticks])
     bar.minorticks_off()
-    if (
-        residual.min() < -limit / 8 and centre is not None
-    ):  # dashes, for readers who cannot tell red from grey
+    # Dashes, for readers who cannot tell red from grey.
+    if residual.min() < -limit / 8 and centre is not None:
         axes[2].contour(residual, [-limit / 8], colors=INK, linewidths=0.6, extent=extent, origin="upper")
 
     found = catalogue(sky, w)
@@ -55,7 +54,7 @@ def image_model_residual(
     remains = f"{after / before:.1%} of the\nsquared signal remains" if before else "the image\nis flat here"
     count = int(inside.sum())
     finish(axes[0], "Image", "A negative of the sky, in which brighter is darker.")
-    finish(axes[1], f"Model: {count:,} source{'s' * (count != 1)}", "A round blob for each fitted source.")
+    finish(axes[1], f"Model: {counted(count, 'source')}", "A round blob for each fitted source.")
     return finish(
         axes[2], f"Residual: {remains}", "Image minus model: grey is light missed, red is too much."
     )
@@ -63,24 +62,16 @@ def image_model_residual(
 
 def recovery(truth: Catalogue, fits: Catalogue | Mapping[str, Catalogue]) -> Picture:
     """Recovered against true brightness, size and position. Compare fits as `{"jointly": a, "alone": b}`."""
-    for ax, quantity in zip(panels(1, 3, size=(10, 3.9)), ("brightness", "size", "position")):
-        picture = recovered(truth, fits, quantity, ax=ax)
-    return picture
-
-
-def recovered(
-    truth: Catalogue,
-    fits: Catalogue | Mapping[str, Catalogue],
-    quantity: str = "brightness",
-    ax: Axes | None = None,
-) -> Picture:
-    """One panel of `recovery`. Positions are drawn as offsets from the true ones."""
-    if quantity not in ("brightness", "size", "position"):
-        raise ValueError(f'quantity must be "brightness", "size" or "position", not {quantity!r}.')
     named = {"fit": fits} if isinstance(fits, Catalogue) else fits
     if not named or any(len(fit.row) != len(truth.row) for fit in named.values()):
         raise ValueError(f"Give at least one fit, each with the {len(truth.row):,} sources of the truth.")
-    ax = canvas(ax, size=(4.6, 4.4))
+    for ax, quantity in zip(panels(1, 3, size=(10, 3.9)), ("brightness", "size", "position")):
+        picture = _recovered(ax, truth, named, quantity)
+    return picture
+
+
+def _recovered(ax: Axes, truth: Catalogue, named: Mapping[str, Catalogue], quantity: str) -> Picture:
+    """One panel of `recovery`. Positions are drawn as offsets from the true ones."""
     errors = []
     for index, (name, fit) in enumerate(named.items()):
         if quantity == "position":

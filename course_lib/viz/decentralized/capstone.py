@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
+from course_lib.decentralized.timetables import Turn
+from course_lib.topology import Edge
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from course_lib.decentralized.timetables import Turn
-from course_lib.topology import Edge
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.decentralized.topology import node_places
 from course_lib.viz.figure import (
     ALERT,
@@ -28,8 +28,6 @@ from course_lib.viz.figure import (
     marker,
     panels,
 )
-
-__all__ = ["Result", "bit_rate", "finish_line", "least", "on_a_line", "slow_links", "winners"]
 
 CLOSE = 1.2  # a lead smaller than this is drawn as a close finish
 
@@ -63,8 +61,7 @@ def slow_links(graph: nx.Graph, slow: Collection[Edge], ax: Axes | None = None) 
     ax, place = canvas(ax, size=(6.5, 5.5)), node_places(graph)
     fast = nx.restricted_view(graph, [], slow)
     for edges, kind, tint, dashes in ((fast.edges, "fast", GREY, "-"), (slow, "slow", ALERT, "--")):
-        lines = [(place[a], place[b]) for a, b in edges]
-        ax.add_collection(LineCollection(lines, colors=tint, linewidths=2, linestyles=dashes, label=kind))
+        draw.links(ax, place, edges, color=tint, lw=2, ls=dashes, label=kind)
     xs, ys = np.transpose(list(place.values()))
     ax.scatter(xs, ys, s=30, c=INK, edgecolors="white", zorder=3)
     for node, here in place.items():
@@ -74,9 +71,7 @@ def slow_links(graph: nx.Graph, slow: Collection[Edge], ax: Axes | None = None) 
         label = ax.annotate(name, here, (6 * side, 0), textcoords="offset points", ha=align, va="center")
         label.set(size=9, bbox={"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.5})
     ax.legend(title="link", frameon=False, loc="lower right")
-    ax.margins(0.15, 0.04)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set_axis_off()
+    draw.as_map(ax, 0.15, 0.04)
     islands = nx.number_connected_components(fast)
     title = f"{len(graph)} cities: without the {len(slow)} slow links they fall into {islands} islands"
     return finish(ax, title, "A map of the backbone, with the slow links dashed.")
@@ -88,11 +83,8 @@ def on_a_line(turns: Sequence[Turn]) -> Picture:
     for k, (ax, turn) in enumerate(zip(panels(1, len(turns), size=(9, 2.3)), turns, strict=True)):
         ax.plot(ranks, [0] * len(ranks), color=GREY, linewidth=3, zorder=0)
         for a, b in turn.pairs:
-            arrow = {"arrowstyle": "-|>", "color": colour(a), "lw": 2, "shrinkA": 11, "shrinkB": 11}
-            ax.annotate("", (b, 0), (a, 0), arrowprops=arrow | {"connectionstyle": "arc3,rad=-0.45"})
-        for rank in ranks:
-            circle = {"boxstyle": "circle", "fc": "white", "ec": colour(rank), "lw": 2}
-            ax.text(rank, 0, str(rank), ha="center", va="center", bbox=circle)
+            draw.arrow(ax, (a, 0), (b, 0), colour(a), lw=2, connectionstyle="arc3,rad=-0.45")
+        draw.ranks(ax, [(rank, 0) for rank in ranks], 300)
         ax.set(xlim=(-0.4, ranks[-1] + 0.4), ylim=(-1, 1))
         ax.set_axis_off()
         crossing = max(sum(a <= link < b for a, b in turn.pairs) for link in ranks)
@@ -118,8 +110,8 @@ def finish_line(results: Mapping[str, Result], ax: Axes | None = None) -> Pictur
     ticks = [power + np.log10(m) for power in np.arange(np.floor(low), high) for m in (1, 2, 5)]
     ticks = [tick for tick in ticks if low <= tick <= high]
     ax.set_xticks([*ticks, never], [*(duration(10**tick) for tick in ticks), "never"])
-    ax.set_yticks(rows, [f"{name}\n{each.tries[int(each.chosen)]}" for name, each in results.items()], size=9)
-    ax.set(xlim=(low, never + margin), ylim=(len(rows) - 0.5, -0.5))
+    chart.rows(ax, [f"{name}\n{each.tries[int(each.chosen)]}" for name, each in results.items()], size=9)
+    ax.set_xlim(low, never + margin)
     ax.set_xlabel("simulated time to the target (a marker for each seed, a bar at the median)")
     first = list(medians)[least(list(medians.values())).argmax()]
     second = min((name for name in medians if name != first), key=medians.__getitem__)

@@ -9,11 +9,9 @@ from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, marker, panels
 
-__all__ = ["Evidence", "Verdicts", "race", "seed_spread", "trend"]
-
-DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 # The verdicts, best first.
 SIGNS = {"holds": "✓ holds", "marginal": "≈ **marginal**", "not reproduced": "✗ **not reproduced**"}
 
@@ -80,8 +78,8 @@ def race(steps: np.ndarray, runs: Mapping[str, tuple[np.ndarray, np.ndarray]], t
     for i, (name, (times, losses)) in enumerate(runs.items()):
         time, loss = times.mean(axis=0), losses.mean(axis=0)
         for ax, x in ((left, steps), (right, time)):
-            ax.plot(x, loss, linestyle=DASHES[i % len(DASHES)], color=colour(i), label=name)
-            ax.fill_between(x, losses.min(axis=0), losses.max(axis=0), color=colour(i), alpha=0.15, lw=0)
+            chart.curve(ax, i, x, loss, name, marker="", ls=chart.dashes(i))
+            chart.band(ax, i, x, losses)
         if loss.min() <= target:
             first = np.argmax(loss <= target)
             needed[name], arrival[name] = steps[first], time[first]
@@ -114,7 +112,7 @@ def trend(rhos: Sequence[float], curves: Mapping[str, Sequence[float]], ax: Axes
     start = next(iter(curves.values()))[int(factor.argmin())]
     ax.loglog(factor, start * factor / factor.min(), ":", color=INK, label="slope 1, as in the bound")
     ax.set(xlabel="ρ / (1 − √ρ)²   (a smaller budget is further right)", ylabel="mean squared disagreement")
-    ax.legend(frameon=False, fontsize=9)
+    chart.legend(ax, fontsize=9)
     return finish(
         ax,
         f"Measured slopes: {' and '.join(f'{slope:.2f}' for slope in slopes)}; the bound's is 1",

@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-
 from course_lib.topology import Edge, parse_links
 from course_lib.topology.colouring import Step
-from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
+from matplotlib.axes import Axes
 
-__all__ = ["BOARD", "before_and_after", "coloured", "read_links", "step_by_step"]
+from course_lib.viz._toolkit import draw
+from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
 
 
 def _polar(radius: float, degrees: float) -> tuple[float, float]:
@@ -50,24 +48,17 @@ def coloured(
 ) -> Picture:
     """The edges, each with its colour's number, or dashed if it has none. Those `marked` get a halo."""
     ax = canvas(ax, size=(7, 4.4))
-    for chosen, style in (
-        (marked, {"colors": "#CFCFCF", "linewidths": 13}),
-        ([edge for edge in edges if edge not in colours], {"colors": GREY, "linestyles": "--"}),
-        (colours, {"colors": [colour(c) for c in colours.values()], "linewidths": 3}),
-    ):
-        ax.add_collection(LineCollection([(place[u], place[v]) for u, v in chosen], zorder=1, **style))
+    draw.links(ax, place, marked, color="#CFCFCF", lw=13)
+    draw.links(ax, place, [edge for edge in edges if edge not in colours], color=GREY, ls="--")
+    draw.links(ax, place, colours, color=[colour(c) for c in colours.values()], lw=3)
     for (u, v), c in colours.items():
-        x, y = np.mean([place[u], place[v]], axis=0)
         box = {"boxstyle": "square,pad=0.2", "facecolor": colour(c), "linewidth": 0}
-        ax.text(x, y, str(c), color=ink_on(c), size=9, ha="center", va="center", bbox=box, in_layout=False)
+        draw.text(ax, np.mean([place[u], place[v]], axis=0), c, color=ink_on(c), size=9, bbox=box)
     linked = {node for edge in edges for node in edge}
-    xs, ys = np.transpose(list(place.values()))
-    ax.scatter(xs, ys, s=260, c="white", edgecolors=[INK if node in linked else PALE for node in place])
-    for node, (x, y) in place.items():
-        ax.text(x, y, str(node), color=INK if node in linked else GREY, ha="center", va="center_baseline")
-    ax.margins(0.08)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set_axis_off()
+    for node, at in place.items():
+        ink, edge = (INK, INK) if node in linked else (GREY, PALE)
+        draw.nodes(ax, at, [node], ink, s=260, c="white", edgecolors=edge)
+    draw.as_map(ax, 0.08)
     listed = ", ".join(f"{u}–{v} has colour {c}" for (u, v), c in colours.items())
     return finish(ax, title, f"A graph of {len(edges)} links. {listed}.")
 

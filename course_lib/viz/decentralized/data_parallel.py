@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from course_lib.decentralized import Training
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from course_lib.decentralized import Training
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, duration, finish, panels
 from course_lib.viz.training import curves
 
@@ -43,8 +44,8 @@ def chain(stages: Mapping[str, tuple[ArrayLike, ArrayLike]], ax: Axes | None = N
         for numbers, height, ink in zip(pair, (1, -1), (colour(0), ALERT), strict=True):
             ax.text(place, height, _numbers(numbers), ha="center", va="center", color=ink, fontsize=11)
             if place:
-                arrow = {"arrowstyle": "->" if height > 0 else "<-", "color": ink}
-                ax.annotate("", (place - 0.37, height), (place - 0.63, height), arrowprops=arrow)
+                head = "->" if height > 0 else "<-"
+                draw.arrow(ax, (place - 0.63, height), (place - 0.37, height), ink, gap=2, arrowstyle=head)
     ax.set(xlim=(-1.2, len(stages) - 0.5), ylim=(-1.5, 1.5))
     ax.set_axis_off()
     first, (_, slope) = next(iter(stages.items()))
@@ -61,9 +62,9 @@ def batch_noise(sizes: Sequence[int], errors: Sequence[float], ax: Axes | None =
     ax = canvas(ax, (7, 3))
     ax.loglog(sizes, errors[0] * sizes[0] / np.array(sizes), "--", color=GREY, label="proportional to 1/b")
     ax.loglog(sizes, errors, "o", color=colour(0), label="measured")
-    ax.set_xticks(sizes, [str(size) for size in sizes])
-    ax.set(xlabel="batch size b (images)", ylabel="mean squared error\nof the gradient")
-    ax.legend(frameon=False)
+    chart.log_counts(ax, sizes, "batch size b (images)")
+    ax.set_ylabel("mean squared error\nof the gradient")
+    chart.legend(ax)
     power = np.polyfit(np.log(sizes), np.log(errors), 1)[0]
     return finish(ax, f"The squared error goes as b to the power {power:.2f}", "Error against batch size.")
 
@@ -85,10 +86,9 @@ def step_times(
         ax.loglog(list(simulated), list(simulated.values()), "o", color=colour(2), label="simulated step")
     best = int(np.argmin(total))
     ax.plot(ranks[best], total[best], "*", color=ALERT, markersize=14, zorder=1.9, label="fastest")
-    ax.set_xticks(ranks, [str(p) for p in ranks])
-    ax.tick_params(axis="x", which="minor", bottom=False)
-    ax.set(xlabel="ranks p", ylabel="modelled time of a step (s)")
-    ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    chart.log_counts(ax, ranks, "ranks p")
+    chart.log_seconds(ax, "modelled time of a step")
+    chart.legend(ax, "beside")
     speed_up = total[0] / total[best]
     title = f"Fastest on {ranks[best]} ranks: {duration(total[best])} a step, a speed-up of {speed_up:.1f}"
     if best == 0:
@@ -108,7 +108,7 @@ def waiting(times: np.ndarray, predicted: float, ax: Axes | None = None) -> Pict
         ax.stairs(100 * np.histogram(values, edges)[0] / len(values), edges, label=label, **look)
     ax.axvline(1e3 * predicted, color=INK, linestyle="--", label=f"predicted mean, {duration(predicted)}")
     ax.set(xlabel="simulated computing time (ms)", ylabel="share of steps (%)")
-    ax.legend(frameon=False)
+    chart.legend(ax)
     title = (
         f"A rank averages {duration(times.mean())} and a step {duration(slowest.mean() / 1e3)}: "
         f"{abs(1 - every.mean() / slowest.mean()):.0%} of the time is spent waiting"

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from course_lib.viz.figure import GREY, Picture, colour, finish, marker, panels
-
-__all__ = ["drift", "steps_and_time"]
+from course_lib.viz._toolkit import chart
+from course_lib.viz.figure import GREY, Picture, finish, panels
 
 
 def drift(
@@ -27,7 +26,7 @@ def drift(
     right.set(xlabel="step", ylabel="disagreement", ylim=(1e-3, 1e2))
     right.minorticks_off()
     for ax in (left, right):
-        ax.legend(frameon=False)
+        chart.legend(ax)
     finish(left, f"The mean reaches {loss[-1]:.2f}, against {exact[-1]:.2f}", "Loss against steps.")
     title = f"Gap {gap:.2f}: the disagreement ends at {disagreement[-1]:.2g}"
     return finish(right, title, "Disagreement and its ceiling against steps, on a logarithmic scale.")
@@ -42,7 +41,7 @@ def steps_and_time(
     for ax, xs, unit in ((left, dict.fromkeys(losses, steps), "steps"), (right, clocks, "ms")):
         arrivals = {}
         for i, (name, loss) in enumerate(losses.items()):
-            ax.plot(xs[name], loss, label=name, color=colour(i), marker=marker(i), markevery=(i + 1, 5), ms=5)
+            chart.curve(ax, i, xs[name], loss, name, **chart.staggered(i))
             if (below := np.flatnonzero(loss <= target)).size:
                 near = [below[0], max(below[0] - 1, 0)]
                 arrivals[name] = float(np.interp(target, loss[near], xs[name][near]))
@@ -54,5 +53,5 @@ def steps_and_time(
         picture = finish(ax, title, f"Loss against {unit} for {', '.join(losses)}.")
     left.set(xlabel="step", ylabel="training loss", ylim=(0, None))
     right.set(xlabel="modelled time (ms)", xlim=(0, 1.5 * min(clock[-1] for clock in clocks.values())))
-    left.legend(frameon=False)
+    chart.legend(left)
     return picture

@@ -4,24 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection
-
 from course_lib.topology import laplacian, spectral_gap
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.decentralized.topology import node_name, node_places
 from course_lib.viz.figure import ALERT, GREY, INK, Picture, canvas, colour, finish, marker, panels
-
-__all__ = [
-    "by_hand",
-    "factors",
-    "growth",
-    "outcome",
-    "patterns",
-    "predicted_and_measured",
-    "rates",
-    "spread",
-    "spread_film",
-]
 
 FLOOR = 1e-12  # Below this share of the first disagreement, rounding takes over.
 
@@ -31,7 +20,7 @@ def by_hand(graph: nx.Graph, history: np.ndarray) -> Picture:
     for k, ax in enumerate(panels(1, len(history), (9, 2.6))):
         _nodes(ax, graph, history[k], 900, "Blues", (0, 2 * history.max()))
         for (node, place), value in zip(node_places(graph).items(), history[k], strict=True):
-            ax.text(place[0], place[1], f"{value:.3g}", ha="center", va="center", size=12)
+            draw.text(ax, place, f"{value:.3g}", size=12)
             shift = (0, 20 if place[1] > 0 else -27)
             ax.annotate(
                 f"node {node_name(node)}", place, shift, textcoords="offset points", ha="center", size=8
@@ -50,9 +39,8 @@ def spread(graph: nx.Graph, history: np.ndarray, step: int, ax: Axes | None = No
     size = (130 if alone else 10) + 50 * share.clip(0, 6)
     dots = _nodes(ax, graph, share, size, "YlGnBu", (0, 2))
     if alone:
-        for (node, (x, y)), held in zip(node_places(graph).items(), share, strict=True):
-            name, ink = node_name(node), "white" if held > 1.2 else "black"
-            ax.text(x, y, name, size=6.5, color=ink, ha="center", va="center_baseline", in_layout=False)
+        for (node, at), held in zip(node_places(graph).items(), share, strict=True):
+            draw.text(ax, at, node_name(node), size=6.5, color="white" if held > 1.2 else "black")
         ax.figure.colorbar(dots, ax=ax, shrink=0.7, extend="both", label="value ÷ true average")
     close = np.sum(abs(share - 1) <= 0.1)
     title = f"Step {step}: {close} of {len(graph)} within 10%" + " of the average" * alone
@@ -75,7 +63,7 @@ def patterns(graph: nx.Graph, numbers: Sequence[int]) -> Picture:
         v = vectors[:, i - 1] / vectors[abs(vectors[:, i - 1]).argmax(), i - 1]
         _nodes(ax, graph, v, 40 + 200 * abs(v), "PuOr", (-2, 2))
         for place, value in zip(node_places(graph).values(), v, strict=True):
-            ax.text(place[0], place[1], "+" if value > 0 else "−", ha="center", va="center_baseline", size=9)
+            draw.text(ax, place, "+" if value > 0 else "−", size=9)
         title = f"Pattern {i}: λ = {abs(values[i - 1]):.2f}"
         picture = finish(ax, title, f"On a map, {np.sum(v > 0)} of {len(v)} nodes are positive.")
     return picture
@@ -92,12 +80,9 @@ def factors(graph: nx.Graph, alpha: float, ax: Axes | None = None) -> Picture:
     ax.plot(values[1:], factor[1:], "o")
     ax.plot(0, 1, "s", color=INK, label="the average")
     ax.plot(values[worst], factor[worst], "D", color=ALERT, ms=9, label="largest in size")
-    ax.set(
-        xlabel="eigenvalue λ of L",
-        ylabel="factor per step, 1 − αλ",
-        ylim=(min(-1.8, factor.min() - 0.1), 1.2),
-    )
-    ax.legend(loc="lower left", frameon=False)
+    ax.set(xlabel="eigenvalue λ of L", ylabel="factor per step, 1 − αλ")
+    ax.set_ylim(min(-1.8, factor.min() - 0.1), 1.2)
+    chart.legend(ax, "lower left")
     gap = 1 - abs(factor[worst])
     title = f"α = {alpha:.2f}: the worst factor is {factor[worst]:.3f}, so the gap is {gap:.3f}"
     return finish(ax, title, "The factors lie on a line that falls from 1.")
@@ -117,7 +102,7 @@ def rates(runs: Mapping[str, tuple[np.ndarray, np.ndarray]], ax: Axes | None = N
             f"{name}: gap {gap:.4f}; the last step measured removes {1 - error[last] / error[last - 1]:.4f}"
         )
     ax.set(xlabel="step k", ylabel="disagreement ÷ its first value")
-    ax.legend(frameon=False)
+    chart.legend(ax)
     return finish(ax, "\n".join(found), "On a log scale each curve stays on or below its dashed bound.")
 
 
@@ -130,7 +115,7 @@ def predicted_and_measured(
     ax.loglog(ends, ends, "--", color=GREY, label="measured = predicted")
     ax.loglog(predicted, measured, "o", label="a real network")
     ax.set(xlabel="steps predicted from the gap", ylabel="steps measured")
-    ax.legend(frameon=False)
+    chart.legend(ax)
     share = np.divide(measured, predicted)
     title = f"{len(share)} networks take {share.min():.0%} to {share.max():.0%} of the predicted steps"
     return finish(ax, title, "A scatter plot on log scales, with the line of equality.")
@@ -143,14 +128,11 @@ def growth(
     ax = canvas(ax, (8, 4.2))
     order = sorted(costs, key=lambda name: -costs[name][-1])
     for name in order:
-        i = list(costs).index(name)
-        ax.loglog(
-            sizes, costs[name], marker=marker(i), color=colour(i), label=f"{name}: {costs[name][-1]:,.0f}"
-        )
-    ax.set_xticks(sizes, map(str, sizes))
+        chart.curve(ax, list(costs).index(name), sizes, costs[name], f"{name}: {costs[name][-1]:,.0f}")
+    chart.log_counts(ax, sizes, "nodes p")
+    ax.set(yscale="log", ylabel=unit)
     ax.minorticks_off()
-    ax.set(xlabel="nodes p", ylabel=unit)
-    ax.legend(title=f"at p = {sizes[-1]}", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    chart.legend(ax, "beside", title=f"at p = {sizes[-1]}")
     return finish(
         ax, f"{unit.capitalize()}: fewest for {order[-1]}, most for {order[0]}", "Lines on log scales."
     )
@@ -188,11 +170,9 @@ def _nodes(
     limits: tuple[float, float],
 ) -> PathCollection:
     place = node_places(graph)
-    ax.add_collection(LineCollection([(place[u], place[v]) for u, v in graph.edges()], colors=GREY, lw=1))
+    draw.links(ax, place, graph.edges(), color=GREY, lw=1)
+    draw.as_map(ax, 0.08)
     x, y = np.transpose([place[node] for node in graph])
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set_axis_off()
-    ax.margins(0.08)
     return ax.scatter(x, y, size, values, cmap=colours, clim=limits, edgecolors=INK, linewidths=0.6, zorder=2)
 
 

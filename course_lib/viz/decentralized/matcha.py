@@ -4,23 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-
 from course_lib.decentralized.matcha import Plan
+from matplotlib.axes import Axes
+
+from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.decentralized.topology import RARE, draw_links, node_name, node_places, number_spots
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, marker, panels
-
-__all__ = [
-    "critical_links",
-    "plan_map",
-    "rho_curve",
-    "rho_methods",
-    "sampled_steps",
-    "trade_off",
-    "weight_curve",
-    "worst_and_rest",
-]
 
 
 def plan_map(graph: nx.Graph, plan: Plan, ax: Axes | None = None) -> Picture:
@@ -51,7 +40,7 @@ def rho_curve(plans: Sequence[Plan], current: Plan, ax: Axes | None = None) -> P
     ax.axhline(vanilla, linestyle=":", color=INK, label="all links, every step")
     ax.plot(current.budget, current.rho, "o", markersize=11, fillstyle="none", mew=2, color=ALERT)
     ax.set(xlim=(0, 1.04), xlabel="budget (share of matchings per step)", ylabel="ρ (lower agrees faster)")
-    ax.legend(loc="upper right", frameon=False, fontsize=9)
+    chart.legend(ax, "upper right", fontsize=9)
     ax.ticklabel_format(axis="y", useOffset=False)
     # A large, thin graph has ρ close to 1, so show two figures of 1 − ρ.
     digits = max(3, 1 - int(np.floor(np.log10(max(1 - current.rho, 1e-12)))))
@@ -76,13 +65,10 @@ def critical_links(graph: nx.Graph, lost: Mapping[tuple, float], ax: Axes | None
     ax = canvas(ax, size=(7, 4.2))
     place = node_places(graph)
     worst = max(lost, key=lambda edge: lost[edge])
-    lines = [(place[u], place[v]) for u, v in lost]
     colours = [ALERT if edge == worst else GREY for edge in lost]
-    ax.add_collection(LineCollection(lines, colors=colours, linewidths=[1 + 6 * x for x in lost.values()]))
-    for (x, y), share in zip(number_spots(place, [list(lost)]).values(), lost.values(), strict=True):
-        ax.text(
-            x, y, f"{abs(share):.0%}", size=8, ha="center", va="center", bbox={"fc": "w", "lw": 0, "pad": 1}
-        )
+    draw.links(ax, place, lost, color=colours, lw=[1 + 6 * share for share in lost.values()])
+    for edge, at in number_spots(place, [list(lost)]).items():
+        draw.text(ax, at, f"{abs(lost[edge]):.0%}", size=8, bbox=draw.BACKING)
     _nodes(ax, place)
     return finish(
         ax,
@@ -112,10 +98,9 @@ def sampled_steps(graph: nx.Graph, plan: Plan, draws: Sequence[Sequence[int]], k
     """The links that are on at step `k`, beside all `draws`: the active matchings' numbers at each step."""
     left, right = panels(1, 2, size=(10, 4), width_ratios=[1, 1.2])
     place, count = node_places(graph), len(plan.matchings)
-    left.add_collection(LineCollection([(place[u], place[v]) for u, v in graph.edges()], colors=PALE))
+    draw.links(left, place, graph.edges(), color=PALE)
     for j in draws[k]:
-        lines = [(place[u], place[v]) for u, v in plan.matchings[j]]
-        left.add_collection(LineCollection(lines, colors=colour(j), linewidths=3.5))
+        draw.links(left, place, plan.matchings[j], color=colour(j), lw=3.5)
     _nodes(left, place)
     finish(
         left, f"Step {k}: {len(draws[k])} of {count} matchings on", "Thick links are on; pale links are off."
@@ -168,7 +153,7 @@ def worst_and_rest(
     for i, (name, values) in enumerate(shares.items()):
         first.plot(np.arange(len(values)) + 2, np.sort(values)[::-1], marker=marker(i), ms=4, label=name)
     first.set(xlabel="pattern, slowest first", ylabel="share that a step leaves", ylim=(0, 1))
-    first.legend(frameon=False, loc="upper right")
+    chart.legend(first, "upper right")
     worst, mean = (min(shares, key=lambda name: of(shares[name])) for of in (np.max, np.mean))
     title = f"Worst pattern: {worst} is lower\nOn average: {mean} is lower"
     picture = finish(first, title, "The share of each pattern that a step leaves, for each plan.")
@@ -183,9 +168,6 @@ def worst_and_rest(
 
 
 def _nodes(ax: Axes, place: dict) -> None:
-    xs, ys = np.transpose(list(place.values()))
-    ax.scatter(xs, ys, s=300, c=INK, edgecolors="white", zorder=4)
-    for node, (x, y) in place.items():
-        ax.text(x, y, node_name(node), color="white", ha="center", va="center_baseline", zorder=5)
+    draw.nodes(ax, list(place.values()), map(node_name, place), "white", s=300, c=INK, edgecolors="white")
     ax.margins(0.07)
     ax.set_axis_off()

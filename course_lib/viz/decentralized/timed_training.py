@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from course_lib.decentralized.timing import TimedRun
 from matplotlib.axes import Axes
 
-from course_lib.decentralized.timing import TimedRun
-from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, marker, panels, time_unit
-
-__all__ = ["against_the_model", "step_parts"]
+from course_lib.viz._toolkit import chart
+from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, panels, time_unit
 
 
 def step_parts(predicted: Mapping[str, float], timed: Mapping[str, float], ax: Axes | None = None) -> Picture:
@@ -21,9 +20,9 @@ def step_parts(predicted: Mapping[str, float], timed: Mapping[str, float], ax: A
         ax.barh(rows + 0.2, real, 0.38, label="measured", fc=colour(0)),
     ):
         ax.bar_label(bars, fmt="{:.3g}", padding=3, size=9)
-    ax.set_yticks(rows, list(timed))
-    ax.set(xlabel=f"mean time in a step ({unit})", ylim=(len(rows) - 0.5, -0.5), xmargin=0.1)
-    ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    chart.rows(ax, list(timed))
+    ax.set(xlabel=f"mean time in a step ({unit})", xmargin=0.1)
+    chart.legend(ax, "beside")
     worst = max(timed, key=lambda name: abs(timed[name] - predicted[name]))
     ratio = sum(timed.values()) / sum(predicted.values())
     title = f"A step takes {ratio:.2f}× the prediction; the largest error is in {worst}"
@@ -40,12 +39,11 @@ def against_the_model(runs: Sequence[TimedRun]) -> Picture:
     left.barh(rows + 0.2, measured, 0.38, color=[colour(i) for i in range(len(runs))])
     for i, run in enumerate(runs):
         left.plot(run.times[-1] / scale, np.full(run.times.shape[1], i + 0.2), "|", color=INK)
-        style = {"color": colour(i), "marker": marker(i), "markevery": [-1], "label": run.label}
-        right.plot(run.measured / scale, run.loss, **style)  # type: ignore[arg-type]
-    left.set_yticks(rows, [run.label for run in runs], size=9)
-    left.set(xlabel=f"time ({unit}): hatched is predicted, solid is real", ylim=(len(runs) - 0.5, -0.5))
+        chart.curve(right, i, run.measured / scale, run.loss, run.label, markevery=[-1])
+    chart.rows(left, [run.label for run in runs], size=9)
+    left.set_xlabel(f"time ({unit}): hatched is predicted, solid is real")
     right.set(xlabel=f"real time ({unit})", ylabel="training loss", ylim=(0, None))
-    right.legend(frameon=False, fontsize=9, loc="upper right")
+    chart.legend(right, fontsize=9, loc="upper right")
     ratios = measured / np.where(predicted > 0, predicted, np.nan)
     title = f"Real: {ratios.min():.2f}× to {ratios.max():.2f}× the prediction"
     finish(left, title, "A pair of bars for each run, with a tick for each repeat.")

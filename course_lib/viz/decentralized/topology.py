@@ -3,18 +3,14 @@
 import math
 from collections.abc import Hashable, Sequence
 from numbers import Real
-from typing import Literal
 
 import networkx as nx
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.lines import Line2D
-
 from course_lib.topology import Edge
-from course_lib.viz.figure import INK, Picture, canvas, colour, finish, ink_on
+from matplotlib.axes import Axes
 
-__all__ = ["matching_map"]
+from course_lib.viz._toolkit import chart, draw
+from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on
 
 RARE = 0.005  # A probability below this is written as 0.00, and drawn dotted.
 MOST_NAMES = 30  # Beyond this many nodes, names would hide the map.
@@ -27,7 +23,7 @@ def matching_map(graph: nx.Graph, matchings: Sequence[Sequence[Edge]], ax: Axes 
     ax = canvas(ax, size=(8.5, 6.8))
     draw_links(ax, graph, matchings, names=True)
     links, count = sum(map(len, matchings)), len(matchings)
-    title = f"{links} {'link fits' if links == 1 else 'links fit'} into {count} matching{'s' * (count != 1)}"
+    title = f"{links} {'link fits' if links == 1 else 'links fit'} into {counted(count, 'matching')}"
     if links:
         busiest, degree = max(nx.Graph(graph).degree, key=lambda pair: pair[1])
         title += f"; the busiest node, {node_name(busiest)}, needs {degree}"
@@ -54,37 +50,25 @@ def draw_links(
     crowding = max(1, sum(map(len, matchings)) / MOST_NUMBERS)
     numbered = crowding == 1
     middles = number_spots(place, matchings) if numbered else {}
-    key = []
-    dashes: Literal["-", ":"]
     for j, matching in enumerate(matchings):
         if probabilities is None:
-            width, dashes, label = 2.0, "-", f"{j}: {len(matching)} link{'s' * (len(matching) != 1)}"
+            width, dashes, label = 2.0, "-", f"{j}: {counted(len(matching), 'link')}"
         else:
             q = probabilities[j]
             width, dashes, label = 0.8 + 4.5 * q, ":" if q < RARE else "-", f"{j}: {q:.2f}"
-        lines, width = [(place[u], place[v]) for u, v in matching], width / min(crowding**0.5, 3)
-        ax.add_collection(LineCollection(lines, colors=colour(j), linewidths=width, linestyles=dashes))
-        key.append(Line2D([], [], color=colour(j), linewidth=width, linestyle=dashes, label=label))
-        for u, v in matching if numbered else ():
-            x, y = middles[u, v]
-            ax.text(x, y, str(j), color=ink_on(j), size=7, ha="center", va="center_baseline", in_layout=False)
-    if middles:
-        colours = [colour(j) for j, matching in enumerate(matchings) for _ in matching]
-        xs, ys = np.transpose(list(middles.values()))
-        ax.scatter(xs, ys, s=85, c=colours, linewidths=0, zorder=2.5)
+        width /= min(crowding**0.5, 3)
+        draw.links(ax, place, matching, color=colour(j), lw=width, ls=dashes, label=label)
+        if numbered:
+            spots = [middles[u, v] for u, v in matching]
+            draw.nodes(ax, spots, [j] * len(spots), ink_on(j), letters=7, s=85, color=colour(j), lw=0)
     xs, ys = np.reshape(list(place.values()), (-1, 2)).T
     ax.scatter(xs, ys, s=30 / min(crowding**0.5, 3), c=INK, edgecolors="white", zorder=4)
     if names and 0 < len(graph) <= MOST_NAMES:
         _name_nodes(ax, graph, place)
-    if 0 < len(key) <= 20:
+    if 0 < len(matchings) <= 20:
         title = "matching" if probabilities is None else "matching:\nprobability"
-        ax.legend(
-            handles=key, title=title, loc="center left", bbox_to_anchor=(1, 0.5),
-            frameon=False, fontsize=9, title_fontsize=9,
-        )  # fmt: skip
-    ax.margins(0.12 if names else 0.03, 0.04)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set_axis_off()
+        chart.legend(ax, "beside", title=title, fontsize=9, title_fontsize=9)
+    draw.as_map(ax, 0.12 if names else 0.03, 0.04)
 
 
 def node_places(graph: nx.Graph) -> dict:

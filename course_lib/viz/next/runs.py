@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from matplotlib.axes import Axes
-
-from course_lib._plumbing.arguments import whole_number
 from course_lib.decentralized import History
 from course_lib.problems import Classification, NeuralRegression
+from matplotlib.axes import Axes
+
+from course_lib.viz._toolkit import chart
+from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, duration, finish, marker, panels
 
-_DASHES = ("-", "--", "-.")
 Model = NeuralRegression | Classification
 # Where each group of samples is drawn, what a perfect model gives it, and what the weights w give it.
 Groups = tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]
@@ -34,8 +34,7 @@ def progress(
     for index, (name, run) in enumerate(runs.items()):
         x = run.seconds * 1e3 if by_time else run.steps
         k = int(np.argmax(run.cost <= goal))
-        style = {"marker": marker(index), "markevery": [k], "linestyle": _DASHES[index % len(_DASHES)]}
-        ax.plot(x, run.cost, color=colour(index), label=name, **style)  # type: ignore[arg-type]
+        chart.curve(ax, index, x, run.cost, name, markevery=[k], ls=chart.dashes(index))
         arrivals.append(f"{name} {duration(run.seconds[k]) if by_time else run.steps[k]}")
     ax.axhline(reference, color=INK, linestyle=":", label=f"centralized ({cost_text(reference)})")
     low = min(reference, *(run.cost.min() for run in runs.values()))
@@ -44,7 +43,7 @@ def progress(
         ax.set_ylim(low - 0.15 * span, low + 3 * span)
     ax.set_xlabel("computing time for all agents, in one process (ms)" if by_time else "step")
     ax.set_ylabel("cost U at the agents' mean weights")
-    ax.legend(frameon=False, loc="upper right")
+    chart.legend(ax, "upper right")
     title = f"{'Time' if by_time else 'Steps'} to reach cost {cost_text(goal)}:\n{', '.join(arrivals)}"
     ends = ", ".join(f"{name} {cost_text(run.cost[-1])}" for name, run in runs.items())
     return finish(
@@ -76,7 +75,7 @@ def fits(problem: Model, run: History, k: int, reference: np.ndarray, ax: Axes |
         ax.plot(x, means(w), **style)
     ax.plot(x, perfect, color=GREY, linestyle="--", lw=1, label="a perfect model")
     ax.plot(x, means(reference), color=INK, linestyle=":", lw=2, label="centralized")
-    ax.legend(frameon=False, loc="best" if isinstance(problem, Classification) else "upper left", fontsize=9)
+    chart.legend(ax, "best" if isinstance(problem, Classification) else "upper left", fontsize=9)
     costs = [problem.loss(w) for w in weights]
     low, high = cost_text(min(costs), 0), cost_text(max(costs), 0)
     extent = low if low == high else f"between {low} and {high}"
@@ -101,8 +100,7 @@ def agents(problem: Model, run: History, k: int, reference: np.ndarray) -> Pictu
 
 def _record(run: History, k: int) -> int:
     """Which of the run's measurements was taken after step k."""
-    if whole_number("k", k, least=0) > run.steps[-1]:
-        raise ValueError(f"k must be at most the run's {run.steps[-1]} steps, not {k}.")
+    check_step(k, run.steps[-1], "run's")
     index = int(np.searchsorted(run.steps, k))
     if run.steps[index] != k:
         raise ValueError(
@@ -125,7 +123,7 @@ def _by_target(problem: NeuralRegression, ax: Axes) -> Groups:
     ax.set_ylim(x[0] - margin, x[-1] + margin)
     ax.set(xlabel="true target (samples grouped from low to high)", ylabel="mean prediction for the group")
     ax.locator_params(axis="x", nbins=5)  # room for long numbers
-    ax.yaxis.set_major_formatter("{x:.8g}")  # an exponent above the axis would run into the title
+    ax.yaxis.set_major_formatter("{x:.8g}")  # in full, with no exponent above the axis
     return x, x, lambda w: means(problem.predict(w))
 
 

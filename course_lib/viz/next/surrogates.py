@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from course_lib.decentralized import History
+from course_lib.problems import network
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from course_lib.decentralized import History
-from course_lib.problems import network
+from course_lib.viz._toolkit import chart
+from course_lib.viz._toolkit.checks import check_choice
 from course_lib.viz.figure import (
     GREY,
     INK,
@@ -22,7 +24,6 @@ from course_lib.viz.figure import (
 )
 from course_lib.viz.next.runs import Model, cost_text
 
-_DASHES = ("-", "--", "-.", ":")
 MEASURES = {  # each label, and its field of a `History`
     "cost U": "cost",
     "stationarity |∇U|": "stationarity",
@@ -47,7 +48,7 @@ def tangents(w: float, tau: float, target: float = 0.5) -> Picture:
     left.axhline(target, color=GREY, linestyle=":", label="target")
     left.plot(w, f, "o", color=INK)
     left.set(ylim=(-1.3, 1.5), xlabel="weight v", ylabel="output")
-    left.legend(frameon=False, loc="upper left")
+    chart.legend(left, "upper left")
     finish(left, f"At w = {w:g} the Jacobian is {J:.2f}\nand the residual {e:.2f}", "tanh and a tangent.")
 
     right.plot(v, (target - np.tanh(v)) ** 2, color=INK, label="loss")
@@ -60,7 +61,7 @@ def tangents(w: float, tau: float, target: float = 0.5) -> Picture:
         ends.append(f"{name} goes to {w + move:.2f}")
     right.plot(w, e**2, "o", color=INK)
     right.set(xlim=(-2.5, 2.5), ylim=(-1.1, 2.5), xlabel="weight v", ylabel="loss, or its surrogate")
-    right.legend(frameon=False, loc="lower left")
+    chart.legend(right, "lower left")
     title = f"The loss is least at {np.arctanh(target):.2f};\n{', '.join(ends)}"
     return finish(right, title, "Two parabolas touch the loss at w; a marker shows the minimum of each.")
 
@@ -76,8 +77,7 @@ def scoreboard(
     Each method has its median and range; one that sends nothing is, against bytes, a level line at its final
     value. Titles compare where the first decentralized method ends, so that none gains from spending more.
     """
-    if by not in _CLOCKS:
-        raise ValueError(f"by must be 'steps', 'bytes' or 'time', not {by!r}.")
+    check_choice("by", by, _CLOCKS)
     field, scale, label, say = _CLOCKS[by]
     groups = {method: [group] if isinstance(group, History) else group for method, group in runs.items()}
     tables = {words: _tables(groups, measure) for words, measure in MEASURES.items()}
@@ -112,7 +112,7 @@ def scoreboard(
             levels = [*there.values(), *(np.median(values[:, -1]) for values in tables[words].values())]
             span = max(np.ptp(levels), 0.2 * min(levels)) or 0.05
             ax.set_ylim(min(levels) - 0.15 * span, max(levels) + 0.3 * span)
-            ax.yaxis.set_major_formatter("{x:g}")  # an exponent above the axis would run into the title
+            ax.yaxis.set_major_formatter("{x:g}")  # in full, with no exponent above the axis
         ax.minorticks_off()
         best = [method for method in there if np.isclose(there[method], min(there.values()), atol=0)]
         winner = best[0] if len(best) == 1 else f"{len(best)} methods tie"
@@ -145,13 +145,12 @@ def _tables(groups: Mapping[str, Sequence[History]], measure: str) -> dict[str, 
 
 
 def _band(ax: Axes, index: int, method: str, x: np.ndarray, values: np.ndarray) -> None:
-    middle, low, high = np.median(values, axis=0), values.min(axis=0), values.max(axis=0)
-    style: dict = {"color": colour(index), "linestyle": _DASHES[index % 4], "label": method}
+    middle, dashes = np.median(values, axis=0), chart.dashes(index)
     if x.any():
-        ax.plot(x[1:], middle[1:], marker=marker(index), markevery=[-1], **style)
-        ax.fill_between(x[1:], low[1:], high[1:], color=colour(index), alpha=0.12, lw=0)
+        chart.curve(ax, index, x[1:], middle[1:], method, markevery=[-1], ls=dashes)
+        chart.band(ax, index, x[1:], values[:, 1:], alpha=0.12)
     else:
-        ax.axhline(middle[-1], **style)
+        ax.axhline(middle[-1], color=colour(index), ls=dashes, label=method)
 
 
 def arrivals(steps: Mapping[str, Sequence[float]], horizon: int, ax: Axes | None = None) -> Picture:
@@ -168,10 +167,9 @@ def arrivals(steps: Mapping[str, Sequence[float]], horizon: int, ax: Axes | None
     ax.axvline(horizon, color=GREY, linestyle=":", label="as many as full")
     ticks = np.linspace(0, horizon, 6)
     ax.set_xticks([*ticks, never], [*(f"{tick:g}" for tick in ticks), "not\nreached"])
-    ax.set_yticks(range(len(steps)), list(steps))
-    ax.set_ylim(len(steps) - 0.5, -0.5)
+    chart.rows(ax, list(steps))
     ax.set_xlabel(f"steps for partial to reach full's {horizon}-step cost")
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    chart.legend(ax, "beside")
     wins = sum(np.median(needed) <= horizon / 3 for needed in steps.values())
     alt = "; ".join(f"{name} {np.median(needed):g}" for name, needed in steps.items())
     title = f"Partial needs at most a third of the steps in {wins} of {len(steps)} cases"
@@ -190,11 +188,11 @@ def kept_blocks(J: np.ndarray, runs: Mapping[int, History], blocks: int) -> Pict
     left.set(xlabel="parameter", ylabel="parameter")
     finish(left, f"C = {blocks} keeps {kept / size.sum():.0%} of |JᵀJ|", "Darker entries are larger.")
     for index, (count, run) in enumerate(runs.items()):
-        style: dict = {"lw": 3 if count == blocks else 1, "marker": marker(index), "markevery": [-1]}
-        right.plot(run.steps, run.cost, color=colour(index), label=f"C = {count}", **style)
+        width = 3 if count == blocks else 1
+        chart.curve(right, index, run.steps, run.cost, f"C = {count}", lw=width, markevery=[-1])
     finals = [run.cost[-1] for run in runs.values()]
     right.set(ylim=(0.98 * min(finals), 1.2 * max(finals)), xlabel="step", ylabel="cost U")
-    right.legend(frameon=False)
+    chart.legend(right)
     title = f"It ends at cost {cost_text(runs[blocks].cost[-1])}; the best is {cost_text(min(finals))}"
     return finish(right, title, "A cost curve for each number of blocks.")
 

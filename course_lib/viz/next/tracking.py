@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-
 from course_lib.decentralized._training.history import History
-from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, marker, panels
+from matplotlib.axes import Axes
+from scipy.sparse.csgraph import connected_components
 
-__all__ = ["following", "instants", "outcomes", "settling", "step_rules", "surrogates"]
+from course_lib.viz._toolkit import chart, draw
+from course_lib.viz.figure import GREY, INK, Picture, colour, finish, marker, panels
 
 FLOOR = 1e-12  # below this, a logarithmic plot would show only rounding error
 
@@ -22,14 +22,14 @@ def settling(grid: np.ndarray, losses: np.ndarray, path: np.ndarray) -> Picture:
     for i, own in enumerate(losses.T):
         left.plot(grid, own, color=colour(i), linewidth=1)
         left.plot(last[i], np.interp(last[i], grid, own), marker(i), color=colour(i), label=f"agent {i}")
-        right.plot(path[:, i], color=colour(i), marker=marker(i), markevery=(i, len(path) // 8 + 1), ms=5)
+        chart.curve(right, i, np.arange(len(path)), path[:, i], **chart.staggered(i))
     left.axvline(best, color=GREY, linestyle=":")
     left.set(xlabel="parameter w", ylabel="loss")
     left.legend(loc="upper center", ncols=2, edgecolor="white", framealpha=1)
     right.plot(path.mean(axis=1), "--", color=INK, label="their mean")
     right.axhline(best, color=GREY, linestyle=":", label="lowest point of U")
     right.set(xlabel="step", ylabel="copy of w", ylim=(grid[0], grid[-1]))
-    right.legend(frameon=False, loc="upper right", ncols=2)
+    chart.legend(right, "upper right", ncols=2)
     finish(left, f"The agents end {np.ptp(last):.2f} apart", "Their losses, the sum, and where each ends.")
     title = f"Their mean is {abs(last.mean() - best):.2f} from the best point"
     return finish(right, title, "Each agent's copy against steps.")
@@ -91,13 +91,13 @@ def step_rules(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Picture:
     """For each rule, its step sizes and the size of the slope of U that they leave."""
     left, right = panels(1, 2, (9, 3.6))
     for i, (name, (sizes, slopes)) in enumerate(runs.items()):
-        _series(left, i, np.arange(len(sizes)), sizes, name)
-        _series(right, i, np.arange(len(slopes)), np.maximum(slopes, FLOOR), name)
+        chart.curve(left, i, np.arange(len(sizes)), sizes, name, **chart.staggered(i))
+        chart.curve(right, i, np.arange(len(slopes)), np.maximum(slopes, FLOOR), name, **chart.staggered(i))
     left.set(xlabel="step", ylabel="step size γ", ylim=(-0.03, 1.2))
-    left.legend(frameon=False, loc="upper center", ncols=3, columnspacing=1)
+    chart.legend(left, "upper center", ncols=3, columnspacing=1)
     right.set(xlabel="step", ylabel="|slope of U| at the mean", yscale="log")
     right.minorticks_off()
-    right.yaxis.set_major_formatter("{x:g}")  # plain text, since typesetting each new power is slow
+    right.yaxis.set_major_formatter("{x:g}")
     arrived = sum(slopes[-1] < 1e-3 for _, slopes in runs.values())
     finish(left, f"{len(runs)} rules for the step", f"Step size against steps for {', '.join(runs)}.")
     return finish(right, f"The slope ends below 0.001 for {arrived} of them", "On a logarithmic scale.")
@@ -110,7 +110,8 @@ def outcomes(runs: Mapping[str, History], by_bytes: bool = False) -> Picture:
         for i, (name, run) in enumerate(runs.items()):
             x = run.nbytes / 2**20 if by_bytes else run.steps
             first = int(measure == "disagreement")  # the agents start equal, and 0 has no logarithm
-            _series(ax, i, x[first:], np.maximum(getattr(run, measure)[first:], FLOOR), name)
+            values = np.maximum(getattr(run, measure), FLOOR)
+            chart.curve(ax, i, x[first:], values[first:], name, **chart.staggered(i))
         ax.set(xlabel="MiB sent by all agents" if by_bytes else "step", ylabel=measure, yscale="log")
         ax.minorticks_off()
         ends = [max(getattr(run, measure)[-1], FLOOR) for run in runs.values()]
@@ -119,10 +120,6 @@ def outcomes(runs: Mapping[str, History], by_bytes: bool = False) -> Picture:
         picture = finish(ax, title, ", ".join(f"{name}: {end:.1g}" for name, end in zip(runs, ends)) + ".")
     picture.legend(handles=axes[0].get_lines(), loc="outside lower center", ncols=4, frameon=False)
     return picture
-
-
-def _series(ax: Axes, i: int, x: np.ndarray, y: np.ndarray, name: str) -> None:
-    ax.plot(x, y, color=colour(i), marker=marker(i), markevery=(0.03 * i, 0.2), ms=5, label=name)
 
 
 def instants(matrices: Sequence[np.ndarray]) -> Picture:
@@ -134,19 +131,11 @@ def instants(matrices: Sequence[np.ndarray]) -> Picture:
     return picture
 
 
-def _arrows(W: np.ndarray, name: str, ax: Axes | None = None) -> Picture:
-    from scipy.sparse.csgraph import connected_components
-
-    ax = canvas(ax)
-    angles = 2 * np.pi * np.arange(len(W)) / len(W)
-    place = np.column_stack([np.sin(angles), np.cos(angles)])
-    links = np.argwhere((W.T != 0) & ~np.eye(len(W), dtype=bool))
-    style = {"arrowstyle": "-|>", "color": INK, "shrinkA": 10, "shrinkB": 10}
+def _arrows(W: np.ndarray, name: str, ax: Axes) -> Picture:
+    place, links = draw.ring(len(W)), np.argwhere((W.T != 0) & ~np.eye(len(W), dtype=bool))
     for sender, receiver in links:
-        ax.annotate("", tuple(place[receiver]), tuple(place[sender]), arrowprops=style)
-    ax.scatter(place[:, 0], place[:, 1], s=280, c=[colour(i) for i in range(len(W))], edgecolors=PALE)
-    for i, (x, y) in enumerate(place):
-        ax.text(x, y, str(i), ha="center", va="center", color=ink_on(i))
+        draw.arrow(ax, place[sender], place[receiver], INK, gap=10)
+    draw.ranks(ax, place, 280)
     ax.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
     ax.set_axis_off()
     pieces = connected_components(W != 0, connection="strong")[0]

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from course_lib.rewrite import Variable, toposort
 from matplotlib.axes import Axes
 
-from course_lib._plumbing.arguments import whole_number
-from course_lib.rewrite import Variable, toposort
+from course_lib.viz._toolkit import chart
+from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz.expressions import draw_graph
-from course_lib.viz.figure import Picture, canvas, colour, finish, marker
+from course_lib.viz.figure import Picture, canvas, finish
 
 Numbers = Mapping[Variable, float]
 
@@ -15,7 +16,7 @@ Numbers = Mapping[Variable, float]
 def forward_sweep(output: Variable, values: Numbers, k: int, ax: Axes | None = None) -> Picture:
     """A graph of scalars after `k` operations, taken in the order of `values`."""
     operations = [node for node in values if node.inputs]
-    _check_step(k, len(operations))
+    check_step(k, len(operations), "sweep's")
     notes = {node: "?" if node in operations[k:] else f"{value:.3g}" for node, value in values.items()}
     latest, title = operations[:k][-1:], "At the start only the inputs have values"
     for node in latest:
@@ -28,7 +29,7 @@ def backward_sweep(
 ) -> Picture:
     """A graph of scalars with the slopes `history[k]`, found by going back through `k` operations."""
     operations = [node for node in reversed(toposort([cost])) if node.inputs]
-    _check_step(k, len(history) - 1)
+    check_step(k, len(history) - 1, "sweep's")
     slopes, latest, title = history[k], operations[:k][-1:], "The sweep starts from a slope of 1 at the cost"
     notes = {x: f"value {value:.3g}\nslope {slopes.get(x, 0):.3g}" for x, value in values.items()}
     for node in latest:
@@ -48,14 +49,9 @@ def graph_sizes(
         raise ValueError("counts must hold at least two series, to compare.")
     ax = canvas(ax)
     for i, (name, series) in enumerate(counts.items()):
-        ax.plot(depths, series, color=colour(i), marker=marker(i), label=f"{name}: {series[-1]}")
+        chart.curve(ax, i, depths, series, f"{name}: {series[-1]}")
     ax.set(xlabel="hidden layers", ylabel="operations", xticks=depths, ylim=(0, None))
-    ax.legend(frameon=False, title=f"operations at {depths[-1]} layers", alignment="left")
+    chart.legend(ax, title=f"operations at {depths[-1]} layers", alignment="left")
     (first, a), (second, b) = list(counts.items())[:2]
     title = f"At {depths[-1]} layers the {second} has {b[-1] / a[-1]:.1f} times the operations of the {first}"
     return finish(ax, title, "; ".join(f"{name}: {s[0]} to {s[-1]}" for name, s in counts.items()) + ".")
-
-
-def _check_step(k: int, last: int) -> None:
-    if whole_number("k", k, least=0) > last:
-        raise ValueError(f"k must be at most the sweep's {last} steps, not {k}.")

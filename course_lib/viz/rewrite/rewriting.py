@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from course_lib.rewrite import Profile, Variable
+from course_lib.rewrite.inplace import InPlace
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from course_lib.rewrite import Profile, Variable, toposort
-from course_lib.rewrite.inplace import InPlace
-from course_lib.viz.figure import ALERT, INK, PALE, Picture, canvas, colour, finish, panels
+from course_lib.viz.expressions import operations
+from course_lib.viz.figure import ALERT, INK, PALE, Picture, canvas, colour, counted, finish, panels
 
 
 def _bars(ax: Axes, names: Sequence[str], values: Sequence[float], labels: Sequence[str], unit: str) -> None:
@@ -22,23 +23,19 @@ def outcomes(found: Mapping[str, Variable], usual: Mapping[str, Variable], ax: A
     ax, changed = canvas(ax, (9.5, 0.6 + 0.36 * len(found))), []
     for row, (name, result) in enumerate(found.items()):
         text = result.text(depth=6)
-        differs = text != usual[name].text(depth=6) or _size(result) != _size(usual[name])
+        differs = text != usual[name].text(depth=6) or operations(result) != operations(usual[name])
         changed += [name] * differs
         if row % 2 == 0:
             ax.axhspan(row - 0.5, row + 0.5, color=PALE, alpha=0.5, linewidth=0)
         ink, shown = ALERT if differs else INK, text if len(text) <= 72 else f"{text[:71]}…"
         ax.text(0.005, row, f"{'≠ ' * differs}{name}", color=ink, va="center", fontsize=10)
-        ax.text(0.27, row, f"{_size(result)} op.", color=ink, va="center", ha="right", fontsize=9)
+        ax.text(0.27, row, f"{operations(result)} op.", color=ink, va="center", ha="right", fontsize=9)
         ax.text(0.29, row, shown, color=ink, va="center", family="monospace", fontsize=9)
     ax.set(xlim=(0, 1), ylim=(len(found) - 0.5, -0.5))
     ax.set_axis_off()
-    left = sum(map(_size, found.values()))
+    left = sum(map(operations, found.values()))
     title = f"{left} operations are left; {len(changed)} of {len(found)} results differ from the usual"
     return finish(ax, title, f"A table of rewritten expressions. Different: {', '.join(changed) or 'none'}.")
-
-
-def _size(output: Variable) -> int:
-    return sum(bool(node.inputs) for node in toposort([output]))
 
 
 def passes(profiles: Mapping[str, Profile], ax: Axes | None = None) -> Picture:
@@ -57,7 +54,7 @@ def inplace_strategies(results: Mapping[str, InPlace]) -> Picture:
     names, runs = list(results), list(results.values())
     done, checks = [run.done for run in runs], [run.validations for run in runs]
     _bars(left, names, done, [f"{run.done} of {run.candidates}" for run in runs], "nodes in place")
-    labels = [f"{n} validation{'s' * (n != 1)}" for n in checks]
+    labels = [counted(n, "validation") for n in checks]
     _bars(right, names, [1e3 * run.seconds for run in runs], labels, "time spent validating (ms, measured)")
     finish(left, f"From {min(done)} to {max(done)} nodes in place", f"Bars: {dict(zip(names, done))}.")
     return finish(right, f"From {min(checks)} to {max(checks)} validations", f"Bars of time for {labels}.")
