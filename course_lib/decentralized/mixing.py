@@ -1,6 +1,6 @@
 """Schemes: who averages with whom at each step. Agent i is rank i, and on a graph it is `list(graph)[i]`."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count, islice, repeat
@@ -12,12 +12,11 @@ from numpy.typing import ArrayLike
 from course_lib import topology
 from course_lib._plumbing.arguments import fraction, whole_number
 from course_lib.decentralized import matcha
+from course_lib.decentralized._planning.checks import Matchings
+from course_lib.decentralized._training.matrices import from_matrix
 from course_lib.decentralized.rounds import Exchange, Round
-from course_lib.problems.data import finite_table
 
 __all__ = ["Round", "Scheme", "allreduce", "fixed", "local", "periodic", "sampled", "vanilla", "varying"]
-
-Matchings = Iterable[Iterable[Sequence[Hashable]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,8 +87,8 @@ def sampled(graph: nx.Graph, plan: matcha.Plan, seed: int = 0) -> Scheme:
     def rounds() -> Iterator[Round]:
         rng = np.random.default_rng(seed)
         remembered = lru_cache(maxsize=2**21 // len(graph) ** 2)(round_of)  # at most 16 MB of matrices
-        while True:
-            yield remembered(tuple(matcha.sample(plan, rng)))
+        while True:  # 128 steps at a time, which is much faster than one
+            yield from map(remembered, [tuple(matcha.sample(plan, rng)) for _ in range(128)])
 
     return Scheme(f"MATCHA (budget {plan.budget:g})", len(graph), rounds)
 
@@ -99,18 +98,18 @@ def fixed(W: ArrayLike, *, check: bool = True) -> Scheme:
 
     Rows and columns must sum to 1; `check=False` shows what happens when they do not.
     """
-    round = _from_matrix(W, check)
+    round = from_matrix(W, check)
     return Scheme("fixed", len(round.W), lambda: repeat(round))
 
 
 def varying(matrices: Iterable[ArrayLike] | Callable[[int], ArrayLike], *, check: bool = True) -> Scheme:
     """A W for each step, as in `fixed`: a list that repeats, or a function of the step number alone."""
-    listed = [] if callable(matrices) else [_from_matrix(W, check) for W in matrices]
+    listed = [] if callable(matrices) else [from_matrix(W, check) for W in matrices]
     if not callable(matrices) and not listed:
         raise ValueError("matrices is empty; give at least one W.")
 
     def round_at(k: int) -> Round:
-        return _from_matrix(matrices(k), check) if callable(matrices) else listed[k % len(listed)]
+        return from_matrix(matrices(k), check) if callable(matrices) else listed[k % len(listed)]
 
     agents = len(round_at(0).W)
 
@@ -140,31 +139,5 @@ def _rounds_of(graph: nx.Graph, plan: matcha.Plan) -> Callable[[tuple[int, ...]]
         for (i, j), edge in zip(pairs, matching):
             L[i, i] = L[j, j] = plan.weights[edge]
             L[i, j] = L[j, i] = -plan.weights[edge]
-        exchanges.append(_both_ways(pairs))
+        exchanges.append(Exchange.both_ways(pairs))
     return lambda on: Round(identity - laplacians[list(on)].sum(axis=0), tuple(exchanges[j] for j in on))
-
-
-def _both_ways(pairs: list) -> Exchange:
-    return Exchange.of(pairs + [(j, i) for i, j in pairs])
-
-
-def _from_matrix(matrix: ArrayLike, check: bool) -> Round:
-    W = finite_table("W", matrix)
-    p = len(W)
-    if W.shape != (p, p):
-        raise ValueError(f"W must be square, with a row and a column for each agent, not of shape {W.shape}.")
-    for name, sums in (("Row", W.sum(axis=1)), ("Column", W.sum(axis=0))):
-        worst = np.abs(sums - 1).argmax()
-        if check and abs(sums[worst] - 1) > 1e-8:
-            raise ValueError(
-                f"{name} {worst} of W sums to {sums[worst]:.9g}, so W is not doubly stochastic; "
-                "make every row and column sum to 1."
-            )
-    hears = (W != 0) & ~np.eye(p, dtype=bool)
-    links = np.argwhere(hears.T).tolist()  # (sender, receiver)
-    if (hears == hears.T).all():
-        return Round(W, tuple(map(_both_ways, topology.matchings(nx.from_edgelist(links)))))
-    # One-way links: match the senders 0 ... p − 1 with the receivers, numbered p ... 2p − 1.
-    split = topology.matchings(nx.from_edgelist((j, p + i) for j, i in links))
-    ends = [np.sort(np.array(matching)) % p for matching in split]
-    return Round(W, tuple(Exchange.of(pairs.tolist()) for pairs in ends))

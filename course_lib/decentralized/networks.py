@@ -4,8 +4,8 @@ A directed edge u → v means that u sends to v, so it is the entry W[v, u].
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -18,12 +18,12 @@ from scipy.sparse.csgraph import connected_components
 from course_lib import topology
 from course_lib._plumbing.arguments import whole_number
 from course_lib.decentralized import matcha, mixing
+from course_lib.decentralized._training import matrices
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.rounds import Round
 
 __all__ = ["as_scheme", "check_assumptions", "one_way_ring", "sampled", "sinkhorn"]
 
-Mix = Callable[[np.ndarray], np.ndarray]  # replaces each agent's row by an average over its neighbourhood
 Links: TypeAlias = nx.Graph | ArrayLike | Sequence[nx.Graph | ArrayLike] | Scheme
 
 
@@ -87,8 +87,8 @@ def as_scheme(graph: Links) -> Scheme:
     if len({len(part) for part in parts}) > 1:
         raise ValueError("The graphs differ in size; give each every agent, even those with no link.")
     nodes = next((list(part) for part in parts if isinstance(part, nx.Graph)), [])
-    matrices = [_weights(part, nodes) if isinstance(part, nx.Graph) else part for part in parts]
-    return mixing.fixed(matrices[0], check=False) if single else mixing.varying(matrices, check=False)
+    Ws = [_weights(part, nodes) if isinstance(part, nx.Graph) else part for part in parts]
+    return mixing.fixed(Ws[0], check=False) if single else mixing.varying(Ws, check=False)
 
 
 def check_assumptions(scheme: Links, steps: int = 500, period: int | None = None) -> None:
@@ -100,8 +100,8 @@ def check_assumptions(scheme: Links, steps: int = 500, period: int | None = None
     scheme, steps = as_scheme(scheme), whole_number("steps", steps, least=0)
     period = None if period is None else whole_number("period", period)
     remember = lru_cache(maxsize=max(16, 2**20 // scheme.agents**2))
-    fault, links = remember(_fault), remember(lambda round: csr_array(round.W != 0))
-    unheard = remember(lambda rounds: _unheard(sum(map(links, rounds))))
+    fault, links = remember(matrices.fault), remember(lambda round: csr_array(round.W != 0))
+    unheard = remember(lambda rounds: matrices.unheard(sum(map(links, rounds))))
     window: deque[Round] = deque(maxlen=period or 1)
     for k, round in enumerate(islice(scheme.rounds(), max(steps, period or 1))):
         if message := fault(round):
@@ -116,19 +116,11 @@ def check_assumptions(scheme: Links, steps: int = 500, period: int | None = None
         union = csr_array((scheme.agents, scheme.agents), dtype=bool)
         for round in islice(scheme.rounds(), max(steps, 1000)):
             union += links(round)
-            if not (message := _unheard(union)):
+            if not (message := matrices.unheard(union)):
                 return
         raise ValueError(
             f"The network is disconnected ({message}); add links until it is strongly connected."
         )
-
-
-def product(round: Round) -> Mix:
-    """x → W @ x in matrix form. Where W is large and sparse, its time grows with the links, not with p²."""
-    p, messages = len(round.W), sum(len(exchange.dest) for exchange in round.exchanges)
-    if round.allreduce:
-        return round.mix
-    return csr_array(round.W).dot if p >= 64 and messages < p * p / 16 else partial(np.matmul, round.W)
 
 
 def _weights(graph: nx.Graph, nodes: list) -> np.ndarray:
@@ -158,29 +150,3 @@ def _sinkhorn(digraph: nx.DiGraph, nodes: list) -> np.ndarray:
             return rows[:, None] * hears * columns
         rows = 1 / sums
     raise ValueError("Sinkhorn scaling did not settle, as some cycles are very long; add links or pass a W.")
-
-
-def _fault(round: Round) -> str | None:
-    """Which assumption about a single W fails, if any."""
-    W = round.W
-    for name, sums in (("row", W.sum(axis=1)), ("column", W.sum(axis=0))):
-        if abs(sums[worst := np.abs(sums - 1).argmax()] - 1) > 1e-8:
-            return (
-                f"W is not doubly stochastic: {name} {worst} sums to {sums[worst]:.9g}; "
-                "make every row and column sum to 1."
-            )
-    i, j = np.unravel_index(W.argmin(), W.shape)
-    if W[i, j] < -1e-12:
-        return (
-            f"W has the negative weight W[{i}, {j}] = {W[i, j]:.3g}; "
-            "use Metropolis weights, which networks.sampled puts on MATCHA's samples."
-        )
-    if W.diagonal().min() <= 1e-12:
-        return f"W has a zero diagonal: agent {W.diagonal().argmin()} keeps nothing; use (W + I) / 2."
-    return None
-
-
-def _unheard(links: csr_array) -> str | None:
-    """Two agents that cannot both reach each other, if there are any."""
-    parts, part = connected_components(links, connection="strong")
-    return None if parts == 1 else f"agents 0 and {np.argmax(part != part[0])} cannot reach each other"

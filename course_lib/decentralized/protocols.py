@@ -1,4 +1,4 @@
-"""All that `train_sgd` asks of a problem U(w) = Σ g_i(w) + l2·|w|², where agent i knows only g_i."""
+"""All that training asks of a problem U(w) = Σ g_i(w) + l2·|w|², where agent i knows only g_i."""
 
 from typing import Protocol, runtime_checkable
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from course_lib.comm import Network
+from course_lib.comm import Comm, Network
 from course_lib.comm.collectives import allreduce_ring
-from course_lib.decentralized.timetables import Allreduce, fastest_allreduce
+
+Mix = Callable[[np.ndarray], np.ndarray]  # replaces each agent's row by an average over its neighbourhood
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +22,10 @@ class Exchange:
     def of(messages: Iterable[tuple[int, int]]) -> "Exchange":
         dest = dict(messages)
         return Exchange(dest, {receiver: sender for sender, receiver in dest.items()})
+
+    @staticmethod
+    def both_ways(pairs: list) -> "Exchange":
+        return Exchange.of(pairs + [(j, i) for i, j in pairs])
 
     def time(self, network: Network, nbytes: int) -> float:
         """An exchange lasts as long as its slowest message."""
@@ -42,7 +45,9 @@ class Round:
         """How many vectors' worth all the agents send in one `mix`, if an allreduce goes round the ring."""
         return 2 * (len(self.W) - 1) if self.allreduce else sum(len(each.dest) for each in self.exchanges)
 
-    def mix(self, x: np.ndarray, comm: Any = None, allreduce: Callable = allreduce_ring) -> np.ndarray:
+    def mix(
+        self, x: np.ndarray, comm: Comm | None = None, allreduce: Callable = allreduce_ring
+    ) -> np.ndarray:
         """W @ x. In matrix form `x` has a row for each agent; on a communicator, only this rank's row."""
         if comm is None:
             if self.allreduce:
@@ -63,39 +68,3 @@ class Round:
             if source is not None:
                 mixed += self.W[me, source] * theirs
         return mixed
-
-
-class Meter:
-    """The modelled time and the bytes so far, when agents mix rows of `floats` numbers on `network`.
-
-    Agents compute at their own pace. A round with any message starts when the last agent is ready, and
-    its exchanges follow one another. A real rank goes on as soon as its own partners let it, so the
-    simulator's clock is the same if all ranks stay in step, and otherwise may be earlier.
-    """
-
-    def __init__(self, network: Network, agents: int, floats: int) -> None:
-        self.network, self.size, self.nbytes = network, 8 * floats, 0
-        self.clocks = np.zeros(agents)
-        self.times: dict[Exchange, float] = {}
-
-    @cached_property
-    def allreduce(self) -> Allreduce:
-        """The algorithm that suits this network and size. Every rank finds the same one."""
-        return fastest_allreduce(self.network, len(self.clocks), self.size // 8)
-
-    @property
-    def time(self) -> float:
-        return float(self.clocks.max())
-
-    def add(self, computing: np.ndarray | float, round: Round) -> None:
-        """Count each agent's seconds of computing, and then `round`."""
-        self.clocks += computing
-        seconds, nbytes = (self.allreduce.seconds, self.allreduce.nbytes) if round.allreduce else (0.0, 0)
-        for exchange in round.exchanges:
-            if exchange not in self.times:
-                self.times[exchange] = exchange.time(self.network, self.size)
-            seconds += self.times[exchange]
-            nbytes += len(exchange.dest) * self.size
-        if nbytes:
-            self.clocks.fill(self.time + seconds)
-            self.nbytes += nbytes

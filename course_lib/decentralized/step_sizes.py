@@ -18,18 +18,17 @@ This is a rule of thumb, not a theorem. Unlike the steps of NEXT, it looks at al
 
 from bisect import bisect
 from collections.abc import Callable
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 
 from course_lib._plumbing.arguments import fraction
+from course_lib.decentralized._training.curvature import is_ridge, shortfall, steepest_curvature
 from course_lib.decentralized.mixing import Scheme
-from course_lib.decentralized.surrogates import block_slices
-from course_lib.problems.losses import SQUARED
+from course_lib.decentralized.protocols import Shared
 from course_lib.problems.supervised import Shares
 
-Product = Callable[[np.ndarray], np.ndarray]
+Step = float | Callable[[int], float]  # a constant, or a function of the step number
 
 
 def diminishing(first: float, epsilon: float) -> Callable[[int], float]:
@@ -76,24 +75,24 @@ def gap_and_limit(scheme: Scheme, period: int | None = None) -> tuple[float, flo
     return gap, float(reaches[max(unstable - 1, 0)])
 
 
-def default_step(shares: Any, w: np.ndarray, gap: float, limit: float = np.inf) -> float:
+def default_step(shares: Shared, w: np.ndarray, gap: float, limit: float = np.inf) -> float:
     """The γ at which exact surrogates would have a reach of the gap, or of 1/4 if that is less."""
-    steepest = _steepest(shares, w)
+    steepest = steepest_curvature(shares, w)
     return min(0.25, gap, limit) * (steepest + 2 * shares.l2) / (len(w) * steepest + 2 * shares.l2)
 
 
-def curvature_changes(shares: Any, k: int) -> bool:
+def curvature_changes(shares: Shared, k: int) -> bool:
     """Whether τ is due again at step k. Curvature changes fastest at first, and never in ridge regression."""
-    return (k in (5, 15) or k % 50 == 0) and k > 0 and not _is_ridge(shares)
+    return (k in (5, 15) or k % 50 == 0) and k > 0 and not is_ridge(shares)
 
 
 def default_tau(
-    shares: Any, w: np.ndarray, step: float, gap: float, blocks: int, limit: float = np.inf
+    shares: Shared, w: np.ndarray, step: float, gap: float, blocks: int, limit: float = np.inf
 ) -> float:
     """The least τ that keeps the reach safe near `w`. Use `blocks=0` for a surrogate with no curvature."""
     agents, parameters = w.shape
-    steepest = _steepest(shares, w)
-    if _is_ridge(shares):
+    steepest = steepest_curvature(shares, w)
+    if is_ridge(shares):
         # This balances the rate of agreeing against that of the flattest direction.
         stacked = shares.jacobians(w).reshape(-1, parameters)
         flattest = np.linalg.svd(stacked, compute_uv=False)[-1] ** 2 + shares.l2
@@ -109,70 +108,7 @@ def default_tau(
         margin = max(margin, 0.5)
     needed = step * agents / reach  # B_i + τ + spare must be at least this multiple of H
     spare = 2 * shares.l2 * (1 - step / reach)  # the regulariser's curvature, less what its own pull needs
-    shortfall = (
-        _shortfall(shares.curvature_roots(w), needed, steepest, blocks) if blocks else needed * steepest
-    )
-    return float(f"{max(shortfall - spare, margin * needed * steepest):.3g}")  # so rounding errors drop out
-
-
-def _shortfall(J: np.ndarray, needed: float, steepest: float, blocks: int) -> float:
-    """How far B_i falls short of `needed` times an agent's own curvature, or times the average curvature."""
-    agents, _, parameters = J.shape
-    stacked, shift = J.reshape(-1, parameters), needed * steepest
-    tall = parameters < min(len(stacked), 40 * agents)  # then forming JᵀJ costs less than it saves
-    gram = stacked.T @ stacked if tall else None
-
-    def average(v: np.ndarray) -> np.ndarray:  # the mean of the H_j, times v_i
-        return 2 / agents * ((v @ stacked.T) @ stacked if gram is None else v @ gram)
-
-    def kept(v: np.ndarray) -> np.ndarray:  # B_i·v_i
-        return np.hstack([_curvature(J[..., c], v[:, c]) for c in block_slices(parameters, blocks)])
-
-    def excess(H: Product) -> float:
-        # The answer may be near 0. The shift makes the solver's relative tolerance an absolute one.
-        shifted = _largest_eigenvalue(lambda v: needed * H(v) - kept(v) + shift * v, (agents, parameters))
-        return shifted - shift
-
-    return max(excess(average), excess(partial(_curvature, J)))
-
-
-def _is_squared(shares: Any) -> bool:
-    return isinstance(shares, Shares) and shares.loss == SQUARED
-
-
-def _is_ridge(shares: Any) -> bool:
-    return _is_squared(shares) and len(shares.sizes) == 2
-
-
-def _steepest(shares: Any, w: np.ndarray) -> float:
-    """The greatest curvature of any agent's loss. Any loss but the squared one is probed by its gradients."""
-    if _is_squared(shares):
-        return _largest_eigenvalue(partial(_curvature, shares.jacobians(w)), w.shape)
-    return probed_curvature(shares.gradients, w)
-
-
-def probed_curvature(gradients: Product, w: np.ndarray) -> float:
-    """The greatest curvature, up or down, of any agent's loss at its row of `w`, from gradients alone."""
-    here = gradients(w)
-    # Adding v keeps the solver from starting on a zero product where the loss is flat.
-    steepest = _largest_eigenvalue(
-        lambda v: (gradients(w + 1e-5 * v) - here) / 1e-5 + 1e-9 * v, w.shape, "LM"
-    )
-    return float(f"{abs(steepest):.4g}")
-
-
-def _curvature(J: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """2·J_iᵀJ_i·v_i for every agent i."""
-    return 2 * (J.mT @ (J @ v[..., None]))[..., 0]
-
-
-def _largest_eigenvalue(product: Product, shape: tuple[int, ...], which: str = "LA") -> float:
-    """The largest eigenvalue of any agent's symmetric matrix, found from products with it alone."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
-
-    size = int(np.prod(shape))
-    if size == 1:
-        return float(product(np.ones(shape)).item())
-    operator = LinearOperator((size, size), lambda v: product(v.reshape(shape)).ravel(), dtype=float)
-    start = np.cos(np.arange(size) ** 2)  # fixed, and with a part along every direction
-    return float(eigsh(operator, k=1, which=which, v0=start, tol=1e-3, return_eigenvectors=False)[0])
+    short = needed * steepest
+    if blocks and isinstance(shares, Shares):
+        short = shortfall(shares.curvature_roots(w), needed, steepest, blocks)
+    return float(f"{max(short - spare, margin * needed * steepest):.3g}")  # so rounding errors drop out

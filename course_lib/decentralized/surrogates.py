@@ -6,15 +6,20 @@ where g̃_i includes the proximal term (τ/2)|v - w_i|². A surrogate keeps g_i'
 minimiser depends on ∇g_i and π_i only through their sum `total`, the agent's estimate of Σ_j ∇g_j.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from course_lib.decentralized._training.inner_solver import minimise, soft_threshold
+from course_lib.decentralized.protocols import Shared
 from course_lib.problems.losses import SQUARED
 from course_lib.problems.supervised import Shares
 
+Minimiser = Callable[[Shared, np.ndarray, np.ndarray, float], np.ndarray]  # shares, w, total, τ -> ŵ
+
 
 def full_linearisation(
-    shares: Shares, w: np.ndarray, total: np.ndarray, tau: float, l1: float = 0
+    shares: Shared, w: np.ndarray, total: np.ndarray, tau: float, l1: float = 0
 ) -> np.ndarray:
     """Replace the whole loss by its tangent plane. The parameters separate, so blocks change nothing."""
     pull = tau * w - total

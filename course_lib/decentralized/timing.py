@@ -1,20 +1,21 @@
 """Training on real MPI against a stopwatch, beside what the cost model predicts from measured t and u."""
 
-from collections.abc import Callable
 from itertools import combinations
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from course_lib import topology
 from course_lib._plumbing.arguments import fraction, whole_number
-from course_lib.comm import Cluster, measure
+from course_lib.comm import Cluster, Comm, measure
 from course_lib.decentralized import matcha, mixing
+from course_lib.decentralized._training.agents import check_problem
 from course_lib.decentralized._training.history import Training
+from course_lib.decentralized._training.measures import combine
 from course_lib.decentralized._training.timing_records import TWO_HOSTS, Calibration, TimedRun, load, save
 from course_lib.decentralized.protocols import Problem
-from course_lib.decentralized.sgd import combine, train_sgd
+from course_lib.decentralized.sgd import train_sgd
+from course_lib.decentralized.step_sizes import Step
 
 __all__ = ["TWO_HOSTS", "Calibration", "TimedRun", "calibrate", "load", "race", "save", "train"]
 
@@ -26,8 +27,7 @@ def calibrate(
 
     seconds: each of the two ping-pongs begins no further repeat after this long.
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be one such as Classification(X, y), not {type(problem).__name__}.")
+    check_problem(problem)
     hosts = measure.hosts(cluster)
     if len(hosts) < 2:
         raise ValueError("There is no link to time with one rank; make Cluster(ranks=2) or more.")
@@ -57,7 +57,7 @@ def train(
     scheme: mixing.Scheme,
     calibration: Calibration,
     steps: int = 100,
-    learning_rate: float | Callable[[int], float] = 0.5,
+    learning_rate: Step = 0.5,
     split: str | float = "even",
     seed: int = 0,
     *,
@@ -75,7 +75,7 @@ def train(
     if not isinstance(calibration, Calibration):
         raise TypeError(f"calibration must come from calibrate(cluster, problem), not be {calibration!r}.")
     steps, repeats = whole_number("steps", steps), whole_number("repeats", repeats)
-    options: dict[str, Any] = {"learning_rate": learning_rate, "split": split, "seed": seed, "every": every}
+    options: dict = {"learning_rate": learning_rate, "split": split, "seed": seed, "every": every}
     options |= {"batch_size": calibration.batch_size, "network": calibration.network}
     train_sgd(problem, scheme, 1, progress=False, **options)  # a mistake is reported here, not by each rank
     if scheme.agents != len(calibration.hosts):
@@ -100,7 +100,7 @@ def race(
     budget: float = 0.5,
     *,
     progress: bool = True,
-    **options: Any,
+    **options: object,
 ) -> tuple[Calibration, list[TimedRun]]:
     """Calibrate, then time allreduce, vanilla and MATCHA, planned without and with the links' measured times.
 
@@ -122,7 +122,7 @@ def race(
     }
     runs = []
     for label, scheme in schemes.items():
-        runs.append(train(cluster, problem, scheme, calibration, label=label, **options))
+        runs.append(train(cluster, problem, scheme, calibration, label=label, **options))  # type: ignore[arg-type]
         if progress:
             print(runs[-1], flush=True)
     return calibration, runs
@@ -131,7 +131,7 @@ def race(
 class _Unobserved:
     """A problem whose loss costs nothing: a rank that stopped to measure it would hold up its partners."""
 
-    def __init__(self, problem: Problem, comm: Any) -> None:
+    def __init__(self, problem: Problem, comm: Comm) -> None:
         self.share, self.problem, self.comm = problem.share, problem, comm
 
     def initial_weights(self, seed: int = 0) -> np.ndarray:
@@ -143,8 +143,8 @@ class _Unobserved:
         return 0.0
 
 
-def _program(comm: Any, problem: Problem, scheme: mixing.Scheme, options: dict[str, Any]) -> Training:
+def _program(comm: Comm, problem: Problem, scheme: mixing.Scheme, options: dict) -> Training:
     unobserved = _Unobserved(problem, comm)
-    warm_up: dict[str, Any] = {**options, "steps": 2}
+    warm_up: dict = options | {"steps": 2}
     train_sgd(unobserved, scheme, comm=comm, progress=False, **warm_up)
     return train_sgd(unobserved, scheme, comm=comm, progress=False, **options)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from course_lib.problems._inputs import checks
 from course_lib.problems.losses import CROSS_ENTROPY, softmax
 from course_lib.problems.supervised import Supervised
 
@@ -29,7 +30,7 @@ class Classification(Supervised):
         *,
         standardise: bool | None = None,
     ) -> None:
-        self.y = _labels("y", y)
+        self.y = checks.class_labels("y", y)
         self.classes = np.unique(self.y)  # output j scores classes[j]
         if len(self.classes) < 2:
             raise ValueError("y holds only one class; give samples of at least two.")
@@ -59,23 +60,9 @@ class Classification(Supervised):
     def _held_out(self, test: tuple[ArrayLike, ArrayLike]) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(test, tuple | list) or len(test) != 2:
             raise ValueError("test must be the pair (X_test, y_test).")
-        X, y = self._inputs("X_test", test[0]), _labels("y_test", test[1])
+        X, y = self._inputs("X_test", test[0]), checks.class_labels("y_test", test[1])
         if len(X) != len(y):
             raise ValueError(f"X_test has {len(X)} rows but y_test has {len(y)}; give both a row per sample.")
         if unknown := set(y.tolist()) - set(self.classes.tolist()):
             raise ValueError(f"y_test has the label {min(unknown)!r} but y does not; train on every class.")
         return X, y
-
-
-def _labels(name: str, given: ArrayLike) -> np.ndarray:
-    labels = np.array(given)
-    if labels.dtype == object and all(isinstance(label, str) for label in labels.flat):
-        labels = labels.astype(str)
-    if labels.ndim != 1 or labels.size == 0 or labels.dtype.kind not in "biufU":
-        raise ValueError(f"{name} must be a flat list with a label for every sample: whole numbers or text.")
-    if labels.dtype.kind == "f" and not (whole := np.isfinite(labels) & (labels == labels.round())).all():
-        raise ValueError(
-            f"{name} has {labels[whole.argmin()]} at row {whole.argmin()} (counting from 0), which is not a "
-            "label; use whole numbers or text, or NeuralRegression to predict quantities."
-        )
-    return labels

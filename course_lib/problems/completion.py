@@ -4,19 +4,18 @@ The parameters `w` hold a row for each user and then a row for each item. One ra
 touches two rows. Two ratings conflict when they share a user or an item.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from course_lib._plumbing.arguments import non_negative, whole_number
+from course_lib.problems._inputs import checks
 from course_lib.problems.updates import UpdateProblem
 
 
 @njit(cache=True, nogil=True)
-def update(u: int, w: np.ndarray, data: Any) -> None:
+def update(u: int, w: np.ndarray, data: tuple) -> None:
     """One gradient step on (w[i]·w[j] - rating)² / 2 + l2 (|w[i]|² + |w[j]|²) / 2, for rating number u."""
     user_rows, item_rows, ratings, learning_rate, l2 = data
     i, j = user_rows[u], item_rows[u]
@@ -47,9 +46,9 @@ def problem(
     ratings, of what `update` descends. The default learning rate suits the ratings' scale.
     """
     rank, l2 = whole_number("rank", rank), non_negative("l2", l2)
-    values = _ratings(ratings)
-    user_rows, user_count = _numbers("users", users, len(values), None if shape is None else shape[0])
-    item_rows, item_count = _numbers("items", items, len(values), None if shape is None else shape[1])
+    values = checks.rating_list(ratings)
+    user_rows, user_count = checks.numbering("users", users, len(values), None if shape is None else shape[0])
+    item_rows, item_count = checks.numbering("items", items, len(values), None if shape is None else shape[1])
     item_rows += user_count
     n, parameters = len(values), user_count + item_count
 
@@ -113,29 +112,3 @@ def _predict(w: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
     """Each w[i]·w[j], in pieces: all the rows of a million ratings would take half a gigabyte at rank 32."""
     pieces = (slice(first, first + 2048) for first in range(0, len(i), 2048))
     return np.concatenate([np.einsum("uk,uk->u", w.take(i[u], 0), w.take(j[u], 0)) for u in pieces])
-
-
-def _ratings(ratings: ArrayLike) -> np.ndarray:
-    values = np.asarray(ratings)
-    if values.ndim != 1 or values.size == 0 or values.dtype.kind not in "biuf":
-        raise ValueError("ratings must be a flat list of at least one number.")
-    if not np.isfinite(values).all():
-        u = np.isfinite(values).argmin()
-        raise ValueError(f"ratings[{u}] is {values[u]}; leave missing ratings out of all three lists.")
-    return values.astype(float)
-
-
-def _numbers(name: str, given: ArrayLike, n: int, count: int | None) -> tuple[np.ndarray, int]:
-    """A checked copy of the users' or items' numbers, and how many users or items there are."""
-    numbers = np.asarray(given)
-    if numbers.shape != (n,):
-        raise ValueError(f"{name} has shape {numbers.shape}; give one number for each of the {n:,} ratings.")
-    renumber = f"renumber them with np.unique({name}, return_inverse=True)[1]."
-    if numbers.dtype.kind not in "iu" or numbers.min() < 0:
-        raise ValueError(f"{name} must be whole numbers from 0; {renumber}")
-    needed = int(numbers.max()) + 1
-    if count is None and needed > max(10 * n, 10**7):
-        raise ValueError(f"{name} run up to {needed - 1:,}, which needs too many unused rows; {renumber}")
-    if count is not None and whole_number("Each entry of shape", count) < needed:
-        raise ValueError(f"shape allows {count:,} {name}, but they run up to {needed - 1:,}; enlarge it.")
-    return numbers.astype(np.int64), needed if count is None else int(count)

@@ -1,4 +1,4 @@
-"""Real data, checks on a user's own, and ways to deal samples out to agents."""
+"""Real data, and ways to deal samples out to agents."""
 
 from numbers import Real
 
@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import whole_number
-from course_lib.problems.scaling import scaling_of
+from course_lib.problems._inputs.checks import finite_table
+from course_lib.problems._inputs.scaling import scaling_of
 
 
 def diabetes() -> tuple[np.ndarray, np.ndarray]:
@@ -45,29 +46,6 @@ def standardise(values: ArrayLike, like: ArrayLike | None = None) -> np.ndarray:
     if basis.shape[1:] != table.shape[1:]:
         raise ValueError(f"values has shape {table.shape} but like has {basis.shape}; give the same columns.")
     return scaling_of(basis).apply(table)
-
-
-def finite_table(name: str, values: ArrayLike) -> np.ndarray:
-    """A copy of `values` as a vector or matrix of floats, or an error that says where it is not one."""
-    try:
-        table = np.asarray(values).astype(float) if not np.iscomplexobj(values) else None
-    except (TypeError, ValueError):
-        table = None
-    if table is None:
-        raise ValueError(f"{name} must be a dense array of real numbers, with no text and no ragged rows.")
-    if table.ndim not in (1, 2) or table.size == 0:
-        raise ValueError(
-            f"{name} must be a non-empty table with a row per sample, not of shape {table.shape}."
-        )
-    if not np.isfinite(table).all():
-        place = np.argwhere(~np.isfinite(table))[0]
-        value = table[tuple(place)]
-        where = ", ".join(f"{axis} {index}" for axis, index in zip(("row", "column"), place))
-        raise ValueError(
-            f"{name} has {'NaN' if np.isnan(value) else value} at {where} (counting from 0); "
-            "drop that row or fill in the value."
-        )
-    return table
 
 
 def split_rows(y: np.ndarray, agents: int, split: str | float = "even", seed: int = 0) -> list[np.ndarray]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from course_lib.problems.data import finite_table
+from course_lib.problems._inputs.checks import finite_table
+from course_lib.problems._inputs.scaling import scaling_for
 from course_lib.problems.losses import SQUARED
-from course_lib.problems.scaling import scaling_for
 from course_lib.problems.supervised import Shares, Supervised
 
 __all__ = ["NeuralRegression", "Shares"]

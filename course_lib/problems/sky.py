@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from course_lib._plumbing.arguments import non_negative, whole_number
+from course_lib.problems._inputs import checks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +23,7 @@ class Sky:
 
     def __post_init__(self) -> None:
         whole_number("patch", self.patch)
-        image, sources = _checked(self.image), np.asarray(self.sources)
+        image, sources = checks.grey_image(self.image), np.asarray(self.sources)
         if sources.ndim != 2 or sources.shape[1] != 2 or sources.dtype.kind not in "iu":
             raise ValueError("sources must hold one (row, column) pair of whole numbers for each source.")
         if ((sources < 0) | (sources >= image.shape)).any():
@@ -51,7 +52,7 @@ def hubble(threshold: float = 5.0, patch: int = 25) -> Sky:
 def detect(image: np.ndarray, threshold: float = 5.0) -> np.ndarray:
     """The (row, column) of each peak `threshold` standard deviations above the sky, brightest first."""
     threshold = non_negative("threshold", threshold)
-    smooth = ndimage.gaussian_filter(_checked(image), sigma=1.5)
+    smooth = ndimage.gaussian_filter(checks.grey_image(image), sigma=1.5)
     # Most pixels are empty sky, so medians measure the background and its noise, whatever the sources do.
     background = np.median(smooth)
     noise = 1.4826 * np.median(np.abs(smooth - background))  # the standard deviation, for Gaussian noise
@@ -76,12 +77,3 @@ def access(sky: Sky) -> sparse.csr_array:
     indices = np.concatenate([np.empty(0, np.int32), *patches])
     indptr = np.cumsum([0, *map(len, patches)])
     return sparse.csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(patches), pixel.size))
-
-
-def _checked(image: np.ndarray) -> np.ndarray:
-    image = np.asarray(image, dtype=float)
-    if image.ndim != 2 or image.size == 0:
-        raise ValueError(f"image must be rows x columns of grey values, but its shape is {image.shape}.")
-    if not np.isfinite(image).all():
-        raise ValueError("image holds NaN or infinity; fill those pixels with the background first.")
-    return image

@@ -10,7 +10,6 @@ conflict exactly when their patches overlap.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -38,7 +37,7 @@ class Catalogue:
 
 
 @njit(cache=True, nogil=True)
-def update(u: int, w: np.ndarray, data: Any) -> None:
+def update(u: int, w: np.ndarray, data: tuple) -> None:
     """Improve source u, and keep the residual on its patch up to date."""
     image, boxes, lower, upper, jointly = data  # the image has had its background taken off
     top, left, bottom, right = boxes[u]

@@ -8,7 +8,6 @@ weight decay, and a feature that most rows have.
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -16,11 +15,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from course_lib._plumbing.arguments import non_negative, whole_number
+from course_lib.problems._inputs import checks
 from course_lib.problems.updates import UpdateProblem
 
 
 @njit(cache=True, nogil=True)
-def update(u: int, w: np.ndarray, data: Any) -> None:
+def update(u: int, w: np.ndarray, data: tuple) -> None:
     """One gradient step on row u, followed by weight decay."""
     indptr, features, values, y, logistic, learning_rate, shrink, dense = data
     row = range(indptr[u], indptr[u + 1])
@@ -39,7 +39,7 @@ def update(u: int, w: np.ndarray, data: Any) -> None:
 
 
 def problem(
-    X: Any,
+    X: sparse.sparray | sparse.spmatrix | ArrayLike,
     y: ArrayLike,
     loss: str = "logistic",
     *,
@@ -72,9 +72,9 @@ def problem(
     if decay not in ("lazy", "dense"):
         raise ValueError(f'decay must be "lazy" or "dense", not {decay!r}.')
     l2, logistic = non_negative("l2", l2), loss == "logistic"
-    X = _without_densest(_matrix(X), whole_number("drop_densest", drop_densest, least=0))
+    X = _without_densest(checks.sparse_matrix(X), whole_number("drop_densest", drop_densest, least=0))
     n, d = X.shape
-    targets = _targets(y, n, logistic)
+    targets = checks.row_targets(y, n, logistic)
     if bias:
         X = sparse.csr_array(sparse.hstack([X, sparse.csr_array(np.ones((n, 1)))]))
 
@@ -108,7 +108,7 @@ def synthetic(
     loss: str = "logistic",
     popularity: str = "uniform",
     seed: int = 0,
-    **options: Any,
+    **options: object,
 ) -> UpdateProblem:
     """A random linear model and noisy examples of it. `options` go to `problem`.
 
@@ -126,7 +126,7 @@ def synthetic(
     X = sparse.csr_array((values, columns, per_row * np.arange(rows + 1)), shape=(rows, features))
     z = X @ random.normal(size=features)
     y = random.random(rows) < special.expit(4 * z) if loss == "logistic" else z + random.normal(0, 0.1, rows)
-    return problem(X, y, loss, **options)
+    return problem(X, y, loss, **options)  # type: ignore[arg-type]
 
 
 def read_svmlight(path: str | Path) -> tuple[sparse.csr_array, np.ndarray]:
@@ -139,25 +139,6 @@ def read_svmlight(path: str | Path) -> tuple[sparse.csr_array, np.ndarray]:
     return read(Path(path).expanduser())
 
 
-def _matrix(X: Any) -> sparse.csr_array:
-    """A copy of X that stores each non-zero entry once, and nothing else."""
-    if isinstance(X, str | Path):
-        raise ValueError("X is a path; read the file first, with X, y = read_svmlight(path).")
-    X = X if sparse.issparse(X) else np.asarray(X)
-    if X.ndim != 2 or 0 in X.shape:
-        raise ValueError(f"X must have a row for each example and a column for each feature, not {X.shape}.")
-    if X.dtype.kind not in "biuf":
-        raise ValueError(f"X must hold real numbers, not {X.dtype}; convert it with X.astype(float).")
-    X = sparse.csr_array(X.astype(float), copy=True)
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    if not np.isfinite(X.data).all():
-        k = np.isfinite(X.data).argmin()
-        row = np.searchsorted(X.indptr, k, side="right") - 1
-        raise ValueError(f"X[{row}, {X.indices[k]}] is {X.data[k]}; fill it in or drop that row.")
-    return X
-
-
 def _without_densest(X: sparse.csr_array, count: int) -> sparse.csr_array:
     if count >= X.shape[1]:
         raise ValueError(f"drop_densest must be below the number of features, {X.shape[1]:,}, not {count:,}.")
@@ -166,23 +147,3 @@ def _without_densest(X: sparse.csr_array, count: int) -> sparse.csr_array:
         X.data[np.isin(X.indices, densest)] = 0
         X.eliminate_zeros()
     return X
-
-
-def _targets(given: ArrayLike, n: int, logistic: bool) -> np.ndarray:
-    """A checked copy of y, as -1 and +1 for the logistic loss."""
-    y = np.asarray(given)
-    if y.shape not in ((n,), (n, 1)):
-        raise ValueError(f"y has shape {y.shape}; give one number for each of the {n:,} rows of X.")
-    if y.dtype.kind not in "biuf":
-        raise ValueError('y must hold numbers; turn names into labels with a comparison, as in y == "spam".')
-    y = y.astype(float).ravel()
-    if not np.isfinite(y).all():
-        u = np.isfinite(y).argmin()
-        raise ValueError(f"y[{u}] is {y[u]}; fill it in or drop that row.")
-    if not logistic:
-        return y
-    classes = np.unique(y)
-    if len(classes) > 2:
-        raise ValueError(f'y has {len(classes):,} different values; give two classes, or use loss="squares".')
-    threshold = classes[0] if len(classes) == 2 else 0
-    return np.where(y > threshold, 1.0, -1.0)

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import non_negative, whole_number
 from course_lib.problems import network
-from course_lib.problems.data import finite_table, split_rows
+from course_lib.problems._inputs.checks import finite_table
+from course_lib.problems._inputs.scaling import scaling_for
+from course_lib.problems.data import split_rows
 from course_lib.problems.losses import SQUARED, Loss
-from course_lib.problems.scaling import scaling_for
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,10 +15,10 @@ class UpdateProblem:
     its row of `access`, may not change `data`, and may not draw from a shared random generator.
     """
 
-    access: Any  # SciPy sparse, updates x parameters
+    access: sparse.csr_array  # updates x parameters; any SciPy sparse format is converted
     start: np.ndarray  # the parameters before any update
-    update: Callable[[int, np.ndarray, Any], None]  # plain Python, or Numba's @njit to run without the GIL
-    data: Any = ()  # for a compiled update, a tuple of arrays and numbers
+    update: Callable[..., None]  # plain Python, or Numba's @njit to run without the GIL
+    data: object = ()  # for a compiled update, a tuple of arrays and numbers
     loss: Callable[[np.ndarray], float] | None = None
     cost: np.ndarray | None = None  # of each update, for the scheduler; by default what it touches
 

@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import islice, repeat
 
 import networkx as nx
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from course_lib import topology
 from course_lib.decentralized import Diverged, train_next
-from course_lib.decentralized.next import next_step, start
+from course_lib.decentralized.next import next_iterates
 from course_lib.decentralized.surrogates import full_linearisation, partial_linearisation
 from course_lib.problems import NeuralRegression, diabetes, standardise
 
@@ -83,10 +84,15 @@ def test_agents_agree_on_a_stationary_point_of_a_network(surrogate):
 def test_the_mean_of_y_is_always_the_mean_gradient(surrogate):
     problem = synthetic((3,))
     shares, mix = problem.share(6, "sorted"), partial(np.matmul, topology.metropolis(nx.barbell_graph(3, 0)))
-    state = start(shares, np.array([problem.initial_weights(seed) for seed in range(6)]))
-    for _ in range(30):
-        state = next_step(state, shares, surrogate, mix, agents=6, step=0.05, tau=100)
-        np.testing.assert_allclose(state.y.mean(axis=0), shares.gradients(state.w).mean(axis=0), atol=1e-11)
+    w, totals = np.array([problem.initial_weights(seed) for seed in range(6)]), []
+
+    def watched(shares, w, total, tau):
+        totals.append((total.mean(axis=0), shares.gradients(w).sum(axis=0)))
+        return surrogate(shares, w, total, tau)
+
+    list(islice(next_iterates(shares, w, 6, repeat(mix), watched, lambda k: 0.05, lambda k, w: 100), 30))
+    assert len(totals) == 30
+    np.testing.assert_allclose(*zip(*totals), atol=1e-10)
 
 
 def test_history_describes_the_path_and_depends_on_the_seed_but_not_on_node_names():
@@ -104,7 +110,7 @@ def test_history_describes_the_path_and_depends_on_the_seed_but_not_on_node_name
 
 @pytest.mark.parametrize("surrogate", ["full", "partial"])
 def test_divergence_says_what_to_change(surrogate):
-    with pytest.raises(Diverged, match="diverged at step .* a step below 1 or a tau above 0"):
+    with pytest.raises(Diverged, match="diverged by step .* a step below 1 or a tau above 0"):
         train_next(synthetic((8,)), RING, surrogate, step=1, tau=0)
 
 

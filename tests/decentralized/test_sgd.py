@@ -1,6 +1,7 @@
 """SGD against one machine, and matrix form against the simulator and real MPI."""
 
 import csv
+from copy import copy
 from functools import partial
 
 import networkx as nx
@@ -10,6 +11,7 @@ import pytest
 from course_lib import topology
 from course_lib.comm import Cluster, Network, simulate
 from course_lib.decentralized import Diverged, combine, matcha, mixing, train_sgd
+from course_lib.decentralized._training import observer
 from course_lib.decentralized.sgd import batches
 from course_lib.problems import Classification, NeuralRegression, diabetes, digits
 from course_lib.problems.data import split_rows
@@ -156,6 +158,25 @@ def test_divergence_names_its_cause():
         train_sgd(PROBLEM, mixing.fixed(np.eye(4) - topology.laplacian(RING)))
 
 
+def test_a_run_that_diverges_keeps_its_sound_measurements():
+    with pytest.raises(Diverged, match="by step 6 ") as caught:
+        train_sgd(PROBLEM, SCHEMES["vanilla"], 9, lambda k: 1e6 if k == 5 else 0.1, every=2)
+    assert caught.value.history.steps.tolist() == [0, 2, 4]
+
+
+def test_the_stopwatch_stands_still_while_the_loss_is_measured(monkeypatch):
+    problem, now = copy(PROBLEM), [0.0]
+
+    def tick(seconds):
+        now[0] += seconds
+        return 0.1
+
+    problem.loss = lambda w: tick(1000)
+    monkeypatch.setattr(observer, "perf_counter", lambda: now[0])
+    run = train_sgd(problem, SCHEMES["vanilla"], 7, lambda k: tick(1), every=3, progress=True)
+    assert run.seconds.tolist() == run.steps.tolist() == [0, 3, 6, 7]
+
+
 def test_only_rank_0_shows_progress_on_stdout(capsys):
     program(SCHEMES["vanilla"], progress=True)()
     out, err = capsys.readouterr()
@@ -187,7 +208,7 @@ def test_csv_holds_the_run_and_keeps_other_files(tmp_path):
         (lambda: train_sgd(PROBLEM, SCHEMES["local"], batch_size=0), "batch_size"),
         (lambda: train_sgd(PROBLEM, SCHEMES["local"], compute_time=[1, 2]), "4 of them"),
         (lambda: mixing.sampled(RING, matcha.plan(GRAPH)), "another graph"),
-        (lambda: mixing.fixed([[1, 0], [1, 0]]), "Column 0"),
+        (lambda: mixing.fixed([[1, 0], [1, 0]]), "column 0"),
         (lambda: mixing.varying([np.eye(2), np.eye(3)]).first(2), "3 rows at step 1"),
         (lambda: combine(PROBLEM, simulate(program(SCHEMES["local"]), 4).results[:3]), "every rank"),
     ],

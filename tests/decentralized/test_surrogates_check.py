@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from course_lib.decentralized._training.own_minimiser import own_minimiser
 from course_lib.decentralized._training.surrogate_check import check_surrogate
-from course_lib.decentralized.own_surrogates import Quadratic, SurrogateError, own_minimiser
+from course_lib.decentralized.own_surrogates import Quadratic, SurrogateError
 from course_lib.problems import Classification, NeuralRegression
 
 X = np.random.default_rng(0).normal(size=(20, 2))

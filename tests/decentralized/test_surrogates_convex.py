@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from course_lib.decentralized._training import inner_solver
-from course_lib.decentralized.own_surrogates import Quadratic, own_minimiser
+from course_lib.decentralized._training.own_minimiser import own_minimiser
+from course_lib.decentralized.own_surrogates import Quadratic
 from course_lib.decentralized.surrogates import full_linearisation, partial_linearisation
 from course_lib.problems import Classification, NeuralRegression, network
 

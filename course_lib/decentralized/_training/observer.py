@@ -1,117 +1,110 @@
-"""Measuring a run of NEXT from outside, and telling when it has gone wrong. None of this sends a message."""
+"""The one loop that watches every algorithm: its stopwatch, its test of divergence and its record."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+import sys
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from time import perf_counter
 
 import numpy as np
 
-from course_lib.decentralized._training.history import History
-from course_lib.decentralized.protocols import Problem
+from course_lib._plumbing.arguments import whole_number
+from course_lib.decentralized._training import measures
+from course_lib.decentralized._training.agents import Agents
+from course_lib.decentralized._training.history import Diverged, History
+from course_lib.decentralized._training.methods import Method
+
+Iterate = np.ndarray | tuple[np.ndarray, np.ndarray]  # w, or from NEXT (w, ŵ)
 
 
-class Measures(NamedTuple):
-    """See `History`."""
+class Observer:
+    """Measures the agents at the start, after every `every` steps, and at the end. It sends no message."""
 
-    cost: float
-    stationarity: float
-    disagreement: float
-    test_error: float
+    def __init__(self, agents: Agents, method: Method, every: int, keep_path: bool) -> None:
+        self.agents, self.method, self.every = agents, method, whole_number("every", every)
+        self.keep_path = keep_path or agents.comm is not None
+        self.by_sgd = agents.clocks is not None
+        self.k, self.seconds, self.w = 0, 0.0, agents.start
+        self.best = self.w if method.tau else None  # NEXT's ŵ
+        self.rows: list[measures.Row] = []
+        self.path: deque[np.ndarray] = deque(maxlen=None if self.keep_path else 1)
+        self.recent = deque([self.w], maxlen=4 if method.tau else 0)  # to see whether NEXT oscillates
+        self._measure()
+        self.began = perf_counter()
 
+    def follow(self, iterates: Iterator[Iterate], steps: int, progress: bool | None = False) -> History:
+        """The record of the first `steps` iterates. `progress` is as in `train_sgd`."""
+        from tqdm import tqdm
 
-def measure(problem: Problem, w: np.ndarray, l1: float = 0.0) -> Measures:
-    """What an observer who sees all the data and every row of `w` would find."""
-    mean = w.mean(axis=0)
-    slope = _gradient(problem, mean)
-    if l1:  # the move of a proximal gradient step of size 1
-        slope = slope + np.clip(mean - slope, -l1, l1)
-    tested = getattr(problem, "test", None) is not None and hasattr(problem, "test_error")
-    return Measures(
-        _cost(problem, mean, l1),
-        float(np.linalg.norm(slope)),
-        float(np.linalg.norm(w - mean) / np.sqrt(len(w))),
-        problem.test_error(mean) if tested else np.nan,  # type: ignore[attr-defined]
-    )
+        quiet, name = progress is False or self.agents.numbers[0] > 0, self.agents.scheme.name
+        bar = tqdm(desc=name, total=steps, file=sys.stdout, disable=quiet, delay=0 if progress else 3)
+        with bar, np.errstate(over="ignore", invalid="ignore"):  # overflow is reported by name
+            self.began = perf_counter()
+            for iterate in islice(iterates, steps):
+                self.see(iterate)
+                if not quiet and (self.k % self.every == 0 or self.k == steps):
+                    bar.set_postfix_str(f"loss {self._measure()['cost']:.4g}", refresh=False)
+                    bar.update(self.k - bar.n)
+                    self.began = perf_counter()
+            return self.finish()
 
+    def see(self, iterate: Iterate) -> None:
+        """Take note of one step. The stopwatch stands still meanwhile."""
+        self.seconds += perf_counter() - self.began
+        self.k += 1
+        self.w, self.best = iterate if isinstance(iterate, tuple) else (iterate, None)
+        self.recent.append(self.w)
+        # All but SGD hand their weights to solvers, which must not be given an overflow.
+        if self.k % self.every == 0 or not (self.by_sgd or np.vdot(self.w, self.w) < 1e30):
+            self._measure()
+        self.began = perf_counter()
 
-class Log:
-    """The measurements of a run so far. `alone` says that it sees one rank's weights, not every agent's."""
+    def finish(self) -> History:
+        self._measure()
+        if self.recent and self.k >= 20:  # a sound run may rise for its first few steps
+            self._stop_at(
+                measures.oscillation(self.agents, self.rows[0]["cost"], self.recent, self.method.l1)
+            )
+        return self._history()
 
-    def __init__(self, problem: Problem, l1: float, keep_path: bool, alone: bool) -> None:
-        self.problem, self.l1, self.keep_path, self.alone = problem, l1, keep_path, alone
-        self.measures: list[Measures] = []
-        self.counts: list[tuple[int, int, float, float]] = []
-        self.path: list[np.ndarray] = []
-
-    def add(self, k: int, nbytes: int, seconds: float, w: np.ndarray, best: np.ndarray) -> str | None:
-        """Record the weights after k steps, or return the symptom if they have blown up."""
-        latest = measure(self.problem, w, self.l1) if np.isfinite(w).all() else Measures(*[np.inf] * 4)
-        if self.measures and (symptom := _blow_up(self.measures[0], latest, w)):
-            return symptom
-        self.measures.append(latest._replace(disagreement=np.nan) if self.alone else latest)
-        self.counts.append((k, nbytes, seconds, 1 - np.count_nonzero(best) / best.size))
-        self.path, self.best = self.path if self.keep_path else [], best
+    def _measure(self) -> measures.Row:
+        """The row of the latest step, which is measured only once."""
+        if self.rows and self.rows[-1]["steps"] == self.k:
+            return self.rows[-1]
+        agents, w, by_sgd = self.agents, self.w, self.by_sgd
+        if not np.isfinite(w).all() and self.rows:
+            self._stop_at("it overflowed")
+        row = measures.measure(agents.problem, w, self.method.l1, by_sgd)
+        if self.rows:
+            self._stop_at(measures.blow_up(self.rows[0]["cost"], row, w, "loss" if by_sgd else "cost"))
+        if self.method.separate:
+            row |= measures.mean_of_each(agents.problem, w)
+        if agents.partial_view:
+            row["disagreement"] = np.nan
+        if agents.clocks:
+            row["time"] = agents.clocks.read()
+        if self.best is not None:
+            row["sparsity"] = 1 - np.count_nonzero(self.best) / self.best.size
+        self.rows.append(row | {"steps": self.k, "nbytes": agents.nbytes, "seconds": self.seconds})
         self.path.append(w)
-        return None
+        self.minimisers = self.best
+        return self.rows[-1]
 
-    def history(self, step: float, tau: float) -> History:
-        cost, stationarity, disagreement, test_error = np.transpose(self.measures)
-        steps, nbytes, seconds, sparsity = map(np.array, zip(*self.counts))
-        path = np.array(self.path) if self.keep_path else None
-        basic = self.path[-1], cost, stationarity, disagreement, seconds, step, tau, path
-        return History(*basic, steps, nbytes, test_error, sparsity, self.best)
+    def _stop_at(self, symptom: str | None) -> None:
+        if symptom:
+            method = self.method
+            error = Diverged(f"{method.name} diverged by step {self.k} ({symptom}): {method.advice(self.k)}.")
+            error.history = self._history()
+            raise error
 
-
-def _blow_up(first: Measures, latest: Measures, w: np.ndarray) -> str | None:
-    """The symptom, if the cost has soared or the agents have flown apart around a mean that looks fine."""
-    if not np.isfinite(latest[:3]).all():
-        return "it overflowed"
-    if latest.cost > 100 * abs(first.cost) + 1:
-        return f"the cost went from {first.cost:.3g} to {latest.cost:.3g}"
-    if latest.disagreement > 1000 * (1 + np.linalg.norm(w.mean(axis=0))):
-        return "the agents flew apart"
-    return None
-
-
-def oscillation(
-    problem: Problem, first: float, recent: Sequence[np.ndarray], l1: float, alone: bool
-) -> str | None:
-    """The symptom, if a run's last iterates are still bounded, but above the cost `first` where it began."""
-    path = np.array(recent)
-    suspects = [] if alone else list(path.mean(axis=1))
-    moves = np.diff(path, axis=0)
-    if np.vdot(moves[1:], moves[:-1]) < 0:  # agents that swing against each other leave the mean unharmed
-        suspects += [w[np.linalg.norm(moves[-1], axis=1).argmax()] for w in path[-2:]]
-    worst = max((_cost(problem, w, l1) for w in suspects), default=first)
-    if worst > first + 1e-3 * abs(first):
-        return f"it oscillates or climbs, up to a cost of {worst:.4g} from {first:.4g} at the start"
-    return None
-
-
-def combine_next(problem: Problem, results: Sequence[History], l1: float = 0.0) -> History:
-    """The record of the whole run, as matrix form gives it, from what `train_next` returned on each rank."""
-    ranks: list[Any] = [r for r in results if isinstance(r, History) and r.path is not None]
-    if not ranks or len(ranks) != len(results) or any(len(r.weights) != 1 for r in ranks):
-        raise ValueError("results must hold what train_next returned on every rank, such as run.results.")
-    path = np.concatenate([r.path for r in ranks], axis=1)
-    columns = np.transpose([measure(problem, w, l1) for w in path])
-    return replace(
-        ranks[0],
-        **dict(zip(Measures._fields, columns)),
-        weights=path[-1],
-        path=path,
-        seconds=np.max([r.seconds for r in ranks], axis=0),
-        sparsity=np.mean([r.sparsity for r in ranks], axis=0),
-        minimisers=np.concatenate([r.minimisers for r in ranks]),
-    )
-
-
-def _cost(problem: Problem, w: np.ndarray, l1: float) -> float:
-    return problem.loss(w) + l1 * float(np.abs(w).sum())
-
-
-def _gradient(problem: Problem, w: np.ndarray) -> np.ndarray:
-    if hasattr(problem, "gradient"):
-        return problem.gradient(w)
-    pooled = problem.share(1, "even", 0)
-    return pooled.gradients(w[None])[0] + 2 * pooled.l2 * w
+    def _history(self) -> History:
+        return History(
+            weights=self.path[-1],
+            step=float(self.method.step.last),
+            tau=self.method.tau.last if self.method.tau else 0.0,
+            path=np.array(self.path) if self.keep_path else None,
+            minimisers=self.minimisers,
+            scheme=self.agents.scheme.name,
+            agents=self.agents.p,
+            **measures.columns(self.rows),
+        )

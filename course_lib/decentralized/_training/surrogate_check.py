@@ -3,7 +3,8 @@
 import numpy as np
 
 from course_lib._plumbing.arguments import non_negative
-from course_lib.decentralized.own_surrogates import Function, Own, Quadratic, Share, SurrogateError, build
+from course_lib.decentralized._training.own_minimiser import build
+from course_lib.decentralized.own_surrogates import Function, Own, Quadratic, Share, SurrogateError
 from course_lib.problems.supervised import Supervised
 
 DISTANCES = (0.0, 0.1, 1.0, 10.0)  # from w, per parameter, at which a function's curvature is measured

@@ -8,12 +8,22 @@ That is not convex in q and w together, so we find a local minimum. With every e
 the fastest linear averaging of Xiao and Boyd (2004).
 """
 
+from collections.abc import Iterable
+
+import networkx as nx
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
+from course_lib.topology import Edge
+
 SMOOTHING = (0.05, 0.01, 0.002)  # of the largest eigenvalue, stage by stage, as shares of the gap 1 − ρ
 PENALTY = 300.0  # on the square of the relative overspend
+
+
+def ends_of(graph: nx.Graph, edges: Iterable[Edge]) -> np.ndarray:
+    number = {node: i for i, node in enumerate(graph)}
+    return np.array([(number[u], number[v]) for u, v in edges], dtype=int).reshape(-1, 2)
 
 
 def laplacian(ends: np.ndarray, weights: np.ndarray, nodes: int) -> np.ndarray:
@@ -29,11 +39,19 @@ def change(ends: np.ndarray, q: np.ndarray, w: np.ndarray, nodes: int) -> tuple[
     return mean @ mean - 2 * mean + 2 * laplacian(ends, q * (1 - q) * w**2, nodes) - 1 / nodes, mean
 
 
-def tune(
-    ends: np.ndarray, owner: np.ndarray, q: np.ndarray, w: np.ndarray, shares: np.ndarray, budget: float
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Better (q, w) and their ρ, keeping shares·q ≤ budget. Edge e is in matching `owner[e]`."""
-    count, nodes = len(q), ends.max() + 1
+def tuned(
+    graph: nx.Graph,
+    split: list[list[Edge]],
+    q: np.ndarray,
+    alpha: float,
+    rho: float,
+    delays: np.ndarray,
+    budget: float,
+) -> tuple[np.ndarray, dict[Edge, float], float]:
+    """Better probabilities and weights than the paper's `q` and `alpha`, within the budget, and their ρ."""
+    edges, count, nodes = [edge for matching in split for edge in matching], len(split), len(graph)
+    owner = np.repeat(np.arange(count), [len(matching) for matching in split])  # each edge's matching
+    ends, w, shares = ends_of(graph, edges), np.full(len(edges), alpha), delays / delays.sum()
     u, v = ends.T
 
     def gap(q: np.ndarray, w: np.ndarray) -> float:
@@ -66,4 +84,5 @@ def tune(
         q, w = np.minimum(1, budget * x[:count] / max(1, shares @ x[:count])), x[count:]
         if (found := gap(q, w)) > best[0]:  # so it is never worse than where it started
             best = found, q, w
-    return best[1], best[2], max(0.0, 1 - best[0])
+    # The two values of ρ differ only by rounding if nothing was gained.
+    return best[1], dict(zip(edges, best[2].tolist())), min(rho, max(0.0, 1 - best[0]))

@@ -1,0 +1,1 @@
+"""What stands behind `matcha.plan`: its solvers, and the checks of its arguments."""

@@ -1,0 +1,1 @@
+"""Checking and scaling the arrays that a user makes a problem from."""
