@@ -9,18 +9,20 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from types import FrameType
+from typing import Any, TypedDict
 
 import numpy as np
 
 from course_lib.comm import Deadlock
 from course_lib.tasks.answers import blank_reached, explain, missing_return, untouched, where
-from course_lib.tasks.feedback import BLANK, Wrong, with_hint
+from course_lib.tasks.feedback import BLANK, Verdict, Wrong, with_hint
 from course_lib.tasks.limits import Stopped, limited
 from course_lib.tasks.printing import Printed
 from course_lib.viz.comm.deadlock import wait_graph
 from course_lib.viz.figure import Picture
 
+Case = dict[str, Any]  # small values by name, which the feedback quotes
 Drawing = Callable[[], Picture]
 Check = Callable[[Any, Any], Drawing | None]
 
@@ -37,16 +39,23 @@ class Forbidden(Wrong):
     """The answer calls what it was meant to write. The whole question earns nothing."""
 
 
+class Race(TypedDict):
+    """A contest's measurements at one venue, in simulated seconds."""
+
+    venue: str
+    baseline: float
+    time: float | None
+    samples: int
+
+
 @dataclass(frozen=True)
 class Mark:
     points: float
-    verdict: Literal["correct", "not yet", "not attempted"]
+    verdict: Verdict
     message: str = ""
     picture: Picture | None = None
-    races: tuple[dict[str, Any], ...] = ()  # a contest's measurements, for the leaderboard
-    printed: str = (
-        ""  # by the answer, in the case that the message is about, or else in the first that printed
-    )
+    races: tuple[Race, ...] = ()  # for the leaderboard
+    printed: str = ""  # by the answer, in the case of the message, or else in the first that printed
 
 
 @dataclass(frozen=True)
@@ -60,12 +69,12 @@ class _Outcome:
 
 def mark(
     check: Check,
-    answer: Any,
-    cases: Sequence[Any],
+    answer: object,
+    cases: Sequence[object],
     points: float,
     seconds: float = 20,
     draw: bool = True,
-    public: Sequence[Any] | None = None,
+    public: Sequence[object] | None = None,
 ) -> Mark:
     """Each case earns an equal part of `points`. The message is about the first case that lost the most.
 
@@ -124,7 +133,7 @@ def _drawn(drawing: Drawing | Picture | None) -> Picture | None:
     return None
 
 
-def finite_array(got: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+def finite_array(got: object, shape: tuple[int, ...], what: str) -> np.ndarray:
     """`got`, if it is an array of this shape with no inf or nan. `what` names it in the feedback."""
     if got is None:
         raise Wrong(f"{what} is None. Is a `return` missing?")
@@ -136,7 +145,12 @@ def finite_array(got: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     return np.asarray(got)  # an np.matrix multiplies by other rules
 
 
-def describe(case: Any) -> str:
+def named(keys: Sequence[str], *rows: Sequence[object]) -> list[Case]:
+    """A case for each row of a table whose columns are `keys`."""
+    return [dict(zip(keys, row, strict=True)) for row in rows]
+
+
+def describe(case: object) -> str:
     """A case in a few words. Cases are dicts of small values, or anything with a short `str`."""
     return (
         ", ".join(f"{key} = {value}" for key, value in case.items()) if isinstance(case, dict) else str(case)
@@ -151,7 +165,7 @@ def forbidding(*prefixes: str) -> Iterator[None]:
     """
     called: list[str] = []
 
-    def watch(frame: Any, event: str, _: Any) -> None:
+    def watch(frame: FrameType, event: str, _: object) -> None:
         name = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
         if name.startswith(prefixes) and frame.f_code.co_flags & 1:  # a function, not a module being imported
             called.append(name)

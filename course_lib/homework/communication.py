@@ -1,19 +1,19 @@
 """Running a student's parallel program strictly, and marking its rounds and bytes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from course_lib.comm import Limits, Network, Run, RunError, simulate
+from course_lib.comm import Limits, Network, Program, Run, RunError, simulate
 from course_lib.homework.checking import Drawing, Forbidden, PartMarks, forbidding
 from course_lib.tasks import Wrong
 from course_lib.tasks.answers import NO_RETURN, plain
 from course_lib.viz.figure import Picture
 from course_lib.viz.timeline import counted, timeline
 
-_LIBRARY = (
+COLLECTIVES = (
     "course_lib.comm.collectives.broadcast_reduce_scatter_gather",
     "course_lib.comm.collectives.allgather_allreduce_alltoall",
 )
@@ -22,9 +22,9 @@ _LIMITS = Limits(messages=50_000, unreceived=5_000, unreceived_bytes=2**26, poll
 
 
 def run_strictly(
-    program: Callable,
+    program: Program,
     ranks: int,
-    args: Sequence[Any] = (),
+    args: Sequence[object] = (),
     network: Network | None = None,
     seed: int | None = None,
     echo: bool = True,
@@ -32,7 +32,7 @@ def run_strictly(
     """Simulate with every send synchronous. MPI's own collectives, and the library's, are `Forbidden`."""
     run = None
     try:
-        with forbidding(*_LIBRARY):
+        with forbidding(*COLLECTIVES):
             run = simulate(program, ranks, args, network, strict=True, seed=seed, echo=echo, limits=_LIMITS)
     except RunError as fault:
         run = fault.run
@@ -57,7 +57,7 @@ class Trial:
         title = f"Your run: {counted(self.rounds, 'round')}, with {self.nbytes:,} bytes one after another"
         return timeline(self.run, title, one_round=_ROUND)
 
-    def expect(self, expected: Sequence[Any], hint: str) -> None:
+    def expect(self, expected: Sequence[ArrayLike | None], hint: str) -> None:
         expect(self.run, expected, hint, self.draw)
 
     def within(self, hint: str, rounds: float = np.inf, nbytes: float = np.inf) -> None:
@@ -72,14 +72,14 @@ class Trial:
             )
 
 
-def trial(program: Callable, ranks: int, args: Sequence[Any] = ()) -> Trial:
+def trial(program: Program, ranks: int, args: Sequence[object] = ()) -> Trial:
     """Run `program(comm, *args)` strictly, and count its rounds and bytes."""
     run = run_strictly(program, ranks, args, Network(latency=_ROUND, per_byte=0))
     bytes_only = run_strictly(program, ranks, args, Network(latency=0, per_byte=1), echo=False)
     return Trial(run, round(run.time / _ROUND), round(bytes_only.time))
 
 
-def expect(run: Run, expected: Sequence[Any], hint: str, draw: Drawing) -> None:
+def expect(run: Run, expected: Sequence[ArrayLike | None], hint: str, draw: Drawing) -> None:
     """Require rank i to have returned `expected[i]`. None there accepts anything."""
     for rank, (got, wanted) in enumerate(zip(map(plain, run.results), expected)):
         if wanted is not None and not _same(got, wanted):
@@ -89,7 +89,7 @@ def expect(run: Run, expected: Sequence[Any], hint: str, draw: Drawing) -> None:
             raise Wrong(f"{said} {hint}", draw)
 
 
-def _same(got: Any, wanted: Any) -> bool:
+def _same(got: ArrayLike, wanted: ArrayLike) -> bool:
     try:
         if np.asarray(wanted).dtype.kind in "fiu":
             return np.shape(got) == np.shape(wanted) and bool(np.allclose(got, wanted, rtol=1e-9, atol=1e-12))

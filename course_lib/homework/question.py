@@ -28,7 +28,7 @@ class Question:
     def written(self) -> bool:
         return self.check is None
 
-    def mark(self, answer: Any, cases: Sequence[Any], seconds: float = 20, draw: bool = True) -> Mark:
+    def mark(self, answer: object, cases: Sequence[Any], seconds: float = 20, draw: bool = True) -> Mark:
         if self.check is None:
             raise ValueError(f"{self.name} is a written question, which a person marks.")
         return mark(self.check, answer, cases, self.points, seconds, draw, self.cases)
@@ -52,7 +52,7 @@ class Homework:
     def points(self) -> float:
         return sum(question.points for question in self.questions if not question.extra)
 
-    def check(self, name: str, answer: Any) -> Feedback:
+    def check(self, name: str, answer: object) -> Feedback:
         """The student's self-check of one answer, on the public cases."""
         question = self[name]
         result = question.mark(answer, question.cases)

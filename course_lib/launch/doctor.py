@@ -1,9 +1,7 @@
 """`course doctor`: run each check with a time limit, and print the fix for each that fails."""
 
 import contextlib
-import os
 import shlex
-import signal
 import subprocess
 import sys
 import tempfile
@@ -92,12 +90,10 @@ def _stop(process: subprocess.Popen) -> None:
     if process.poll() is not None:
         return
     with contextlib.suppress(ImportError):  # psutil may be the very thing that is missing
-        import psutil
+        from course_lib._processes import kill_tree
 
-        for child in psutil.Process(process.pid).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                child.kill()
-    os.killpg(process.pid, signal.SIGKILL)
+        kill_tree(process.pid)
+    process.kill()
     process.wait()
 
 

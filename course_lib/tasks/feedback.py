@@ -3,7 +3,7 @@
 import functools
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal, TypeVar
@@ -16,6 +16,7 @@ from course_lib.tasks.printing import Printed
 from course_lib.viz.figure import ALERT, GREY, Picture, colour
 
 T = TypeVar("T")
+Verdict = Literal["correct", "not yet", "not attempted"]
 SECONDS = 10  # for one task
 BLANK = "Fill in the blank above, and run the cell again."
 _LOOKS = {"correct": ("✓", colour(2)), "not yet": ("✗", ALERT), "not attempted": ("○", GREY)}
@@ -23,7 +24,7 @@ _LOOKS = {"correct": ("✓", colour(2)), "not yet": ("✗", ALERT), "not attempt
 
 @dataclass(frozen=True)
 class Feedback:
-    verdict: Literal["correct", "not yet", "not attempted"]
+    verdict: Verdict
     message: str = ""
     picture: Picture | None = None  # of the student's own answer
     printed: str = ""  # by the student's own answer
@@ -84,6 +85,11 @@ def array(result: object, shape: tuple[int, ...], meaning: str) -> np.ndarray:
     if numbers.shape != shape:
         raise Wrong(f"Your result has shape {numbers.shape}, not {shape}: {meaning}.")
     return numbers
+
+
+def recognise(got: float, mistakes: Mapping[float, str], otherwise: str, rtol: float = 1e-5) -> Wrong:
+    """The hint for the known mistake that gives `got`."""
+    return Wrong(next((mistakes[each] for each in mistakes if np.isclose(got, each, rtol)), otherwise))
 
 
 def task(check: Callable[..., str | tuple[str, Picture]]) -> Callable[..., Feedback]:

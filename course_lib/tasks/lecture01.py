@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from course_lib.comm import Limits, simulate
+from course_lib.comm import Comm, Limits, simulate
 from course_lib.tasks.answers import NO_RETURN
 from course_lib.tasks.feedback import Wrong, attempted, task
 from course_lib.viz.figure import Picture, duration
@@ -17,7 +16,7 @@ _LIMITS = Limits(messages=2000, polls=2000)
 
 
 @task
-def relay(answer: Callable[[Any, int], Any]) -> tuple[str, Picture]:
+def relay(answer: Callable[[Comm, int], int]) -> tuple[str, Picture]:
     """Rank r returns x_0 + ... + x_r, after one message from each rank to the next."""
     for ranks in (1, 2, 3, 6):
         values = [3 + rank**2 for rank in range(ranks)]
@@ -36,7 +35,7 @@ def relay(answer: Callable[[Any, int], Any]) -> tuple[str, Picture]:
 
 
 @task
-def size_for(answer: Callable[[float, float, float], Any]) -> str:
+def size_for(answer: Callable[[float, float, float], object]) -> str:
     """The size at which a message reaches a given share of the bandwidth."""
     for share, t, u in ((0.5, 1e-6, 1e-9), (0.9, 1e-6, 1e-9), (0.25, 5e-5, 8e-9)):
         size = attempted(answer(share, t, u))
@@ -53,12 +52,12 @@ def size_for(answer: Callable[[float, float, float], Any]) -> str:
 
 
 @task
-def send_layers(answer: Callable[[Any, list[np.ndarray]], Any]) -> tuple[str, Picture]:
+def send_layers(answer: Callable[[Comm, list[np.ndarray]], object]) -> tuple[str, Picture]:
     """Rank 1 returns rank 0's arrays, which travel in one message with no extra bytes."""
     for lengths in ((2, 3), (5, 1, 12, 3, 8, 2, 20, 4)):
         layers = [np.random.default_rng(length).normal(size=length) for length in lengths]
 
-        def program(comm: Any, layers: list[np.ndarray]) -> Any:
+        def program(comm: Comm, layers: list[np.ndarray]) -> object:
             return answer(comm, layers if comm.rank == 0 else [np.zeros_like(each) for each in layers])
 
         run = simulate(program, 2, (layers,), limits=_LIMITS)

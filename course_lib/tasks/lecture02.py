@@ -1,11 +1,10 @@
 """Checks for the tasks of lecture 02."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from course_lib.comm import Deadlock, Network, Run, simulate
+from course_lib.comm import Comm, Deadlock, Network, Program, Run, simulate
 from course_lib.tasks.feedback import Wrong, task
 from course_lib.viz.comm.deadlock import wait_graph
 from course_lib.viz.figure import Picture
@@ -34,7 +33,7 @@ def choose_halves(half: Sequence[int]) -> str:
 
 
 @task
-def safe_shift(shift: Callable[..., Any]) -> tuple[str, Picture]:
+def safe_shift(shift: Program) -> tuple[str, Picture]:
     """`shift(comm, x, s)` returns the x of the rank s places to the left, in one round."""
     for p, s in ((2, 1), (3, 1), (4, 2), (5, -1), (3, 3), (5, 7), (8, 3)):
         case = f"With {p} ranks and s = {s}"
@@ -44,7 +43,7 @@ def safe_shift(shift: Callable[..., Any]) -> tuple[str, Picture]:
 
 
 @task
-def from_the_left(fetch: Callable[..., Any]) -> tuple[str, Picture]:
+def from_the_left(fetch: Program) -> tuple[str, Picture]:
     """`fetch(comm, x)` returns the x of the left neighbour, or zeros on rank 0, in one round."""
     for p in (2, 1, 3, 6):
         expected = np.vstack([np.zeros(3), _data(p)[:-1]])
@@ -61,11 +60,11 @@ def _data(p: int) -> np.ndarray:
     return 10.0 * np.arange(1, p + 1)[:, None] + np.arange(3)
 
 
-def _checked(answer: Callable[..., Any], args: tuple, expected: np.ndarray, case: str, hint: str) -> Run:
+def _checked(answer: Program, args: tuple, expected: np.ndarray, case: str, hint: str) -> Run:
     """Run `answer` in strict mode, and insist on the `expected` results after one round."""
     data = _data(len(expected))
 
-    def program(comm: Any) -> Any:
+    def program(comm: Comm) -> object:
         return answer(comm, data[comm.rank].copy(), *args)
 
     try:

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import reduce
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from course_lib.comm import Limits, Network, simulate
+from course_lib.comm import Comm, Limits, Network, Program, simulate
 from course_lib.comm.collectives import cost
 from course_lib.tasks.feedback import Wrong, attempted, task
 from course_lib.viz.figure import Picture, duration
@@ -15,7 +14,7 @@ from course_lib.viz.timeline import timeline
 
 
 @task
-def merge(answer: Callable[..., Any]) -> str:
+def merge(answer: Callable[..., tuple[int, float]]) -> str:
     """`answer(a, b)` turns two (count, mean) pairs into the pair for all their numbers."""
     groups = [[1.0], [3.0], [4.0, 7.0, 19.0], [2.5, 9.0]]
     pairs = [(len(group), float(np.mean(group))) for group in groups]
@@ -35,11 +34,11 @@ def merge(answer: Callable[..., Any]) -> str:
 
 
 @task
-def gather(answer: Callable[..., Any]) -> tuple[str, Picture]:
+def gather(answer: Program) -> tuple[str, Picture]:
     """`answer(comm, x)` gathers on rank 0, in the tree's time, from point-to-point messages."""
     network, length = Network(), 125
 
-    def program(comm: Any) -> Any:
+    def program(comm: Comm) -> object:
         return answer(comm, np.arange(length, dtype=float) + length * comm.rank)
 
     for p in (2, 4, 8):
@@ -64,7 +63,7 @@ def gather(answer: Callable[..., Any]) -> tuple[str, Picture]:
 
 
 @task
-def shares(answer: Callable[..., Any]) -> str:
+def shares(answer: Callable[[int, int], object]) -> str:
     """`answer(rows, p)` gives Scatterv's counts and starts, with the counts as even as possible."""
     for rows, p in ((4, 2), (3, 2), (5, 3), (2, 4), (1797, 8), (1797, 1000)):
         got, call = attempted(answer(rows, p)), f"shares({rows}, {p})"

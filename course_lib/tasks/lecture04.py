@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from course_lib.comm import Network, Run, compute, simulate
+from course_lib.comm import Comm, Network, Program, Run, compute, simulate
 from course_lib.comm.collectives import cost
 from course_lib.tasks.feedback import Wrong, number, task
 from course_lib.viz.figure import Picture
@@ -30,7 +29,7 @@ def _check_rounds(run: Run, hint: str) -> None:
 
 
 @task
-def allgather_doubling(algorithm: Callable[..., Any]) -> tuple[str, Picture]:
+def allgather_doubling(algorithm: Program) -> tuple[str, Picture]:
     for p in (2, 4, 8):
         run = simulate(
             lambda comm: algorithm(comm, 2.0 * comm.rank + np.arange(2)), p, (), _ROUNDS, strict=True
@@ -68,7 +67,7 @@ def crossover(size: Callable[..., float]) -> str:
 
 @task
 def barrier(algorithm: Callable[..., None]) -> tuple[str, Picture]:
-    def program(comm: Any, late: int) -> None:
+    def program(comm: Comm, late: int) -> None:
         if comm.rank == late:
             compute(delay)
         algorithm(comm)

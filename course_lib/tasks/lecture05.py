@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from course_lib.comm import Network, collectives, measure
-from course_lib.tasks.feedback import Wrong, number, task
+from course_lib.tasks.feedback import Wrong, number, recognise, task
 
 EXAMPLE = Path(__file__).with_name("two-core-virtual-machine.json")
 
@@ -63,7 +63,5 @@ def ring_time(microseconds: float) -> str:
     }
     if np.isclose(microseconds, expected, rtol=0.005):
         return f"{2 * (p - 1)} rounds of {network.time(n / p):g} µs: the ping-pong had timed this very block."
-    for value, hint in mistakes.items():
-        if np.isclose(microseconds, value, rtol=0.005):
-            raise Wrong(hint)
-    raise Wrong("Count the ring's rounds, find the bytes in one message, and price each round at t + uB.")
+    hint = "Count the ring's rounds, find the bytes in one message, and price each round at t + uB."
+    raise recognise(microseconds, mistakes, hint, rtol=0.005)

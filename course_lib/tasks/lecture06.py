@@ -1,7 +1,6 @@
 """Checks for the tasks of lecture 06."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from course_lib.viz.figure import Picture
 
 
 @task
-def star(answer: Any) -> tuple[str, Picture]:
+def star(answer: object) -> tuple[str, Picture]:
     """An access pattern with Δ = 4 in which no parameter is touched by more than two updates."""
     if not isinstance(answer, str):
         raise Wrong(f"Give a string with a word for each update, such as 'ab bc d', not {answer!r}.")
@@ -29,7 +28,7 @@ def star(answer: Any) -> tuple[str, Picture]:
 
 
 @task
-def worst_turns(answer: Any) -> str:
+def worst_turns(answer: object) -> str:
     """Turns for two threads that each add 1 three times, after which the counter holds 2."""
     if not isinstance(answer, str) or sorted(turns := answer.replace(" ", "")) != list("0" * 6 + "1" * 6):
         raise Wrong("Give a string of six 0s and six 1s: each thread reads and writes three times.")
@@ -49,7 +48,7 @@ def worst_turns(answer: Any) -> str:
 
 
 @task
-def smoothing_access(answer: Callable[[int], Any]) -> str:
+def smoothing_access(answer: Callable[[int], object]) -> str:
     """The access matrix of the update w[u + 1] = (w[u] + w[u + 2]) / 2."""
     for n in (1, 2, 6):
         given = array(answer(n), (n, n + 2), f"for n = {n}, a row per update and a column per parameter")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,10 +13,10 @@ from course_lib.viz.figure import Picture
 
 
 @task
-def second_step(values: Any) -> str:
+def second_step(answer: object) -> str:
     W = np.eye(4) - topology.laplacian(nx.Graph([(0, 1), (0, 2), (1, 2), (2, 3)])) / 4
     first = W @ [16, 0, 0, 32]
-    values = array(values, (4,), "a list of four numbers, for nodes 0 to 3")
+    values = array(answer, (4,), "a list of four numbers, for nodes 0 to 3")
     if np.allclose(values, first):
         raise Wrong("That is step 1. Apply the rule once more, to those values.")
     for node, expected in enumerate(W @ first):
@@ -30,7 +29,7 @@ def second_step(values: Any) -> str:
 
 
 @task
-def steps_needed(count: Callable[..., Any]) -> str:
+def steps_needed(count: Callable[..., int]) -> str:
     L = topology.laplacian(topology.ring(6))
     for alpha, tolerance in ((0.25, 0.01), (0.25, 1e-6), (0.48, 0.01)):
         W = np.eye(6) - alpha * L
@@ -53,14 +52,14 @@ def steps_needed(count: Callable[..., Any]) -> str:
 
 
 @task
-def new_link(link: Any) -> tuple[str, Picture]:
+def new_link(link: object) -> tuple[str, Picture]:
     graph = topology.backbone("Abilene")
     if not isinstance(link, tuple | list) or len(link) != 2 or any(city not in graph for city in link):
         raise Wrong(f"Give a pair of names from {list(graph)}.")
     if link[0] == link[1] or graph.has_edge(*link):
         raise Wrong("Choose two different cities that have no link yet.")
 
-    def connectivity(*added: Any) -> float:
+    def connectivity(*added: tuple[str, ...]) -> float:
         return np.linalg.eigvalsh(topology.laplacian(nx.compose(graph, nx.Graph(list(added)))))[1]
 
     before, after = connectivity(), connectivity(tuple(link))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,7 +13,7 @@ from course_lib.viz.figure import Picture
 
 
 @task
-def matching_laplacian(laplacian: Callable[..., Any]) -> str:
+def matching_laplacian(laplacian: Callable[..., np.ndarray]) -> str:
     """`laplacian(matching, p)` is the p × p Laplacian of the graph that has only those links."""
     for matching, p in (([(0, 1)], 2), ([(2, 0)], 3), ([(0, 3), (4, 1)], 5), ([], 2)):
         graph = nx.empty_graph(p)

@@ -1,7 +1,6 @@
 """Checks for the tasks of lecture 11: MATCHA."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from course_lib.tasks.feedback import Wrong, number, task
 
 
 @task
-def pair_rho(answer: Callable[..., Any]) -> str:
+def pair_rho(answer: Callable[..., float]) -> str:
     """`answer(q, alpha)` is ρ for two agents whose one link is on with probability q."""
     w = np.array([1.0, -1.0])
     for q, alpha in ((1, 0.5), (1, 0.25), (0.5, 0.5), (0.3, 0.2), (0.8, 0.9)):
@@ -28,7 +27,7 @@ def pair_rho(answer: Callable[..., Any]) -> str:
 
 
 @task
-def speed_up(answer: Callable[..., Any]) -> str:
+def speed_up(answer: Callable[..., float]) -> str:
     """`answer(M, budget, ratio)` is vanilla's time for a step over MATCHA's average time."""
     for M, budget, ratio in ((4, 1, 1), (4, 0.5, 1), (10, 0.1, 0.25), (10, 0.02, 3), (5, 0.5, 0)):
         want = (1 + ratio * M) / (1 + ratio * budget * M)

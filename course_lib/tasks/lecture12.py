@@ -1,7 +1,6 @@
 """Checks for the tasks of lecture 12."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from course_lib.viz.next.tracking import following
 
 
 @task
-def stall(distance: Callable[[float], Any]) -> str:
+def stall(distance: Callable[[float], float]) -> str:
     """`distance(eta)` is where agent 0 settles under descent on the two quadratics with minima at ±4."""
     W, centres = np.array([[0.75, 0.25], [0.25, 0.75]]), np.array([4.0, -4.0])
     for eta in (0.5, 0.1, 0.9):
@@ -29,7 +28,7 @@ def stall(distance: Callable[[float], Any]) -> str:
 
 
 @task
-def hand_over(leave: Callable[..., Any]) -> tuple[str, Picture]:
+def hand_over(leave: Callable[..., np.ndarray]) -> tuple[str, Picture]:
     """`leave(y, s)` is the trackers of the agents who remain when the last one leaves."""
     s = np.array([1.0, 5.0, 0.0, 14.0])
     for y in (np.full(4, s.mean()), np.array([2.0, 7.0, 3.0, 8.0])):
@@ -49,7 +48,7 @@ def hand_over(leave: Callable[..., Any]) -> tuple[str, Picture]:
 
 
 @task
-def proposal(minimise: Callable[..., Any]) -> str:
+def proposal(minimise: Callable[..., float]) -> str:
     """`minimise(w, slope, pi, tau, lam)` minimises (slope + π)(v - w) + τ(v - w)²/2 + λv²."""
     from scipy.optimize import minimize_scalar
 

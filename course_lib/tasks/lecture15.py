@@ -1,20 +1,21 @@
 """Checks for the tasks of lecture 15."""
 
 from collections.abc import Callable
-from typing import Any
 
 from course_lib import rewrite as rw
 from course_lib.tasks.feedback import Wrong, task
 
+Rewrite = Callable[..., rw.Variable | None]
 
-def _left(rewrite: Callable[..., Any], inputs: list[rw.Variable], outputs: list[rw.Variable]) -> list[str]:
+
+def _left(rewrite: Rewrite, inputs: list[rw.Variable], outputs: list[rw.Variable]) -> list[str]:
     """The operations that remain once `rewrite` has done all that it can."""
     graph = rw.FunctionGraph(inputs, outputs)
     rw.optimise(graph, local=[rewrite], final=[])
     return [node.op.name for node in graph.nodes]
 
 
-def _checked(rewrite: Callable[..., Any], example: Callable[..., rw.Variable], hint: str) -> str:
+def _checked(rewrite: Rewrite, example: Callable[..., rw.Variable], hint: str) -> str:
     try:
         return rw.check_rewrite(rewrite, example, graphs=60)
     except AssertionError as fault:
@@ -22,7 +23,7 @@ def _checked(rewrite: Callable[..., Any], example: Callable[..., rw.Variable], h
 
 
 @task
-def root_of_square(rewrite: Callable[..., Any]) -> str:
+def root_of_square(rewrite: Rewrite) -> str:
     x, y = rw.vector("x"), rw.vector("y")
     if "sqrt" in _left(rewrite, [x], [rw.sqrt(x * x)]):
         raise Wrong("sqrt(x * x) keeps its root. Look for a 'sqrt' node whose input is a 'mul' node.")
@@ -34,7 +35,7 @@ def root_of_square(rewrite: Callable[..., Any]) -> str:
 
 
 @task
-def one_exp(rewrite: Callable[..., Any]) -> str:
+def one_exp(rewrite: Rewrite) -> str:
     x, y = rw.vector("x"), rw.vector("y")
     a, b = rw.exp(x), rw.exp(y)
     if (count := _left(rewrite, [x, y], [a * b]).count("exp")) != 1:
@@ -49,7 +50,7 @@ def one_exp(rewrite: Callable[..., Any]) -> str:
 
 
 @task
-def safe_order(order: Any) -> str:
+def safe_order(order: object) -> str:
     reads = {"a": "", "b": "a", "c": "a", "d": "ca", "e": "bd"}
     overwrites = {"b": "a", "d": "c", "e": "d"}
     if not isinstance(order, str | list | tuple) or sorted(map(str, order)) != sorted(reads):

@@ -1,11 +1,10 @@
 """Checks for the tasks of lecture 16: the capstone."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from course_lib.tasks.feedback import Wrong, number, task
+from course_lib.tasks.feedback import Wrong, number, recognise, task
 
 
 @task
@@ -22,14 +21,12 @@ def ring_on_a_line(milliseconds: float) -> str:
         turns / 2 * (hops + block): "That is one lap. It takes one to add up, and another to share the sums.",
         hops + block: "That is one turn. How many does the ring take?",
     }
-    for value, hint in mistakes.items():
-        if np.isclose(got, value):
-            raise Wrong(hint)
-    raise Wrong("Count the turns, and price the slowest message of each: the one from rank 3 to rank 0.")
+    hint = "Count the turns, and price the slowest message of each: the one from rank 3 to rank 0."
+    raise recognise(got, mistakes, hint)
 
 
 @task
-def arrival(answer: Callable[..., Any]) -> str:
+def arrival(answer: Callable[..., float]) -> str:
     """`answer(times, accuracies, target)` is the first time at which the target is met, or infinity."""
     times = np.array([0.0, 2.5, 5.0, 7.5])
     for accuracies, want, hint in (
@@ -46,7 +43,7 @@ def arrival(answer: Callable[..., Any]) -> str:
 
 
 @task
-def break_even(answer: Callable[..., Any]) -> str:
+def break_even(answer: Callable[..., float]) -> str:
     """`answer(K, K_local, H, gradient)` is the price of an allreduce at which the two methods tie."""
     for K, K_local, H, gradient in ((20, 100, 10, 1.0), (30, 200, 50, 2e-3), (40, 60, 2, 0.5)):
         price = number(answer(K, K_local, H, gradient))

@@ -4,18 +4,17 @@ import heapq
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from greenlet import getcurrent, greenlet
 
-from course_lib.comm import Message, simulate
+from course_lib.comm import Comm, Message, simulate
 from course_staff.bench.figures import Figure, peak_megabytes, time_ratio
 
 MESSAGES = 2**16  # in each timed run
 
 
-def exchange(comm: Any, rounds: int) -> None:
+def exchange(comm: Comm, rounds: int) -> None:
     """Swap 8 numbers with each hypercube partner in turn."""
     mine, theirs, dimensions = np.ones(8), np.empty(8), comm.size.bit_length() - 1
     for k in range(rounds):

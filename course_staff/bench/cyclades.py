@@ -2,8 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +15,7 @@ from course_staff.bench.figures import Figure, time_ratio
 MILLION, CORES, BATCH = 1_000_000, 8, 1000
 
 
-def ratings(count: int, bias: bool = False) -> Any:
+def ratings(count: int, bias: bool = False) -> sparse.csr_array:
     """The access pattern of `count` ratings of 10,000 items by 100,000 users, with a shared bias or not."""
     rng, users, items = np.random.default_rng(0), 100_000, 10_000
     columns = [rng.integers(users, size=count), users + rng.integers(items, size=count)]
@@ -26,7 +25,9 @@ def ratings(count: int, bias: bool = False) -> Any:
     return sparse.csr_array((np.ones(len(indices), bool), indices, indptr), (count, users + items + 1))
 
 
-def scipy_schedule(access: Any, cores: int, batch_size: int, seed: int = 0) -> list[list[np.ndarray]]:
+def scipy_schedule(
+    access: sparse.csr_array, cores: int, batch_size: int, seed: int = 0
+) -> list[list[np.ndarray]]:
     """The same schedule from SciPy's components of each batch's own small bipartite graph."""
     order, batches = np.random.default_rng(seed).permutation(access.shape[0]), []
     for first in range(0, len(order), batch_size):
@@ -48,7 +49,7 @@ def scipy_schedule(access: Any, cores: int, batch_size: int, seed: int = 0) -> l
 
 
 def scheduler_figures() -> Iterator[Figure]:
-    def ours(access: Any) -> Any:
+    def ours(access: sparse.csr_array) -> Callable[[], object]:
         return lambda: cyclades.schedule(access, CORES, BATCH)
 
     access, cpu = ratings(MILLION), time.process_time

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from course_lib._processes import core_numbers
 from course_lib.comm import Cluster
 
 _TOOLS = ("setpriv", "unshare", "nsenter", "taskset", "mount", "hostname", "ip", "tc")
@@ -67,7 +68,7 @@ def run(command: Sequence[str], rate: str, timeout: float) -> subprocess.Complet
 
     Each host gets half of the cores. Both see this machine's files, as if on a shared disk.
     """
-    cores = [str(core) for core in sorted(os.sched_getaffinity(0))]
+    cores = [str(core) for core in core_numbers()]
     halves = [",".join(half or cores) for half in (cores[: len(cores) // 2], cores[len(cores) // 2 :])]
     tied = ["setpriv", "--pdeathsig", "KILL"]  # so that it ends even if this process is killed
     return subprocess.run(

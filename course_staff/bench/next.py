@@ -13,7 +13,7 @@ import numpy as np
 from course_lib import topology
 from course_lib.decentralized import Diverged, History, baselines, train_next
 from course_lib.decentralized.surrogates import solve_damped
-from course_lib.problems import NeuralRegression, datasets
+from course_lib.problems import Classification, NeuralRegression, datasets
 from course_staff.bench import disropt_peer
 from course_staff.bench.figures import Figure, time_ratio
 
@@ -27,7 +27,9 @@ def figures() -> Iterator[Figure]:
     yield from _more_agents()
 
 
-def _run(problem: Any, graph: nx.Graph, surrogate: str, steps: int) -> Callable[[], History]:
+def _run(
+    problem: NeuralRegression | Classification, graph: nx.Graph, surrogate: str, steps: int
+) -> Callable[[], History]:
     """A whole run, set-up included, with a given γ and τ, and measured only at its ends."""
     tau = 10.0 * len(problem.X)
     return partial(train_next, problem, graph, surrogate, steps, step=0.1, tau=tau, every=steps)
@@ -62,7 +64,7 @@ def _steps_saved() -> Iterator[Figure]:
     yield Figure(f"data sets of {len(shares)} on which that is at most a third", fast, most, at_least=True)
 
 
-def _steps_to_match(problem: Any, graph: nx.Graph) -> float:
+def _steps_to_match(problem: NeuralRegression | Classification, graph: nx.Graph) -> float:
     """Each surrogate gets its best of the same 13 settings: its defaults, and a grid of γ and τ."""
     settings: list[dict[str, Any]] = [{}]
     for step in (0.1, 0.4):

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -30,7 +31,7 @@ def figures() -> list[Figure]:
 
 
 @contextmanager
-def pytensor_in_python() -> Iterator[Any]:
+def pytensor_in_python() -> Iterator[ModuleType]:
     """PyTensor with no compiler, no warnings and a temporary cache. Its first import reads the flags."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")

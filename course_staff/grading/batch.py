@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import signal
 import sys
 import tempfile
@@ -14,11 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from course_lib._plumbing.arguments import whole_number
+from course_lib._processes import usable_cores
 from course_lib.homework._marking import notebook
-from course_lib.homework._marking.results import Marked, Row
+from course_lib.homework._marking.results import Marked
 from course_lib.homework.question import Homework, load
 from course_staff.grading import canvas, leaderboard, reports, store
 from course_staff.grading.hidden import graded_cases, term_seed
+from course_staff.grading.standing import Row
 from course_staff.grading.submissions import Submission, collect
 from course_staff.release.authoring import SOLUTIONS
 
@@ -39,7 +40,7 @@ def grade(
     """Mark a folder, zip or notebook into the folder `out`, and return a summary. Call it again to resume."""
     work = load(homework) if isinstance(homework, str) else homework
     source, out, solutions = Path(submissions), Path(out), Path(solutions or SOLUTIONS)
-    jobs = _cores() if jobs is None else whole_number("--jobs", jobs)
+    jobs = usable_cores() if jobs is None else whole_number("--jobs", jobs)
     whole_number("--megabytes", megabytes)
     if not 0 < seconds < math.inf:
         raise ValueError(f"--seconds must be a finite number above 0, not {seconds!r}.")
@@ -139,10 +140,6 @@ def _summary(homework: Homework, rows: list[Row], reused: int, notes: list[str],
     if any(score.points is None for row in rows for score in row.marked.scores.values()):
         lines.append(f"Type marks for the written answers into {out / 'written.csv'}, then run this again.")
     return "\n".join([*lines, *notes, f"The marks are in {out / 'grades.csv'}."])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextlib.contextmanager

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from course_lib._plumbing import spreadsheet
-from course_lib.homework._marking.results import Row
 from course_lib.homework.question import Homework
-from course_staff.grading.standing import AWAITING, shown, status, total
+from course_staff.grading.standing import AWAITING, Row, shown, status, total
 
 NAME_COLUMNS = ("student", "lastname", "firstname")
 ASSIGNMENT_ID = re.compile(r"\s*\((\d+)\)$")

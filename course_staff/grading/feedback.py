@@ -5,10 +5,10 @@ from html import escape
 from pathlib import Path
 
 from course_lib._plumbing import atomic
-from course_lib.homework._marking.results import Row, Score
+from course_lib.homework._marking.results import Score
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks.feedback import printout, with_code
-from course_staff.grading.standing import AWAITING, file_name, shown, status, total
+from course_staff.grading.standing import AWAITING, Row, file_name, shown, status, total
 
 HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">

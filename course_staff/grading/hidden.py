@@ -2,7 +2,6 @@
 
 import runpy
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ def term_seed(solutions: Path = SOLUTIONS) -> int:
     return int(text)
 
 
-def graded_cases(homework: Homework, seed: int, solutions: Path = SOLUTIONS) -> dict[str, list[Any]]:
+def graded_cases(homework: Homework, seed: int, solutions: Path = SOLUTIONS) -> dict[str, list[object]]:
     """For each checked question, its public cases and then its hidden ones. A contest has only hidden."""
     path = solutions / "hidden" / f"{homework.name}.py"
     if not path.is_file():

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
 from course_lib._plumbing import atomic, spreadsheet
 from course_lib._plumbing.spreadsheet import as_text
-from course_lib.homework._marking.results import Row
+from course_lib.homework.checking import Race
 from course_lib.homework.question import Homework
 from course_staff.grading.feedback import HEAD
+from course_staff.grading.standing import Row
 
 VERSION = "1"
 _COLOURS = (
@@ -43,7 +43,7 @@ b { background: #d6eaf6; padding: 0.1em 0.3em; margin-right: -0.3em }
 class Entry:
     row: Row
     alias: str
-    races: list[dict[str, Any]]  # empty if the program broke a rule, or there is none
+    races: list[Race]  # empty if the program broke a rule, or there is none
 
     @property
     def standing(self) -> tuple[int, float]:
@@ -118,8 +118,7 @@ def _page(ranked: list[Entry], places: dict[str, int], homework: Homework) -> st
     if shown := [entry for entry in ranked if entry.alias in places]:
         venues = shown[0].races
         best = [
-            min((e.races[i]["time"] for e in shown if e.races[i]["time"]), default=0)
-            for i in range(len(venues))
+            min((time for e in shown if (time := e.races[i]["time"])), default=0) for i in range(len(venues))
         ]
         page.append(
             "<p>Simulated seconds until every rank reached the target, with each network's best marked. The "

@@ -8,14 +8,12 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from course_lib._plumbing import atomic, spreadsheet
 from course_lib._plumbing.spreadsheet import as_text
-from course_lib.homework._marking.results import Row
 from course_lib.homework.question import Homework
 from course_staff.grading.feedback import update_feedback, write_feedback
-from course_staff.grading.standing import AWAITING, file_name, shown, status, total
+from course_staff.grading.standing import AWAITING, Row, file_name, shown, status, total
 from course_staff.grading.written import merge_written
 
 __all__ = ["merge_written", "status", "write_feedback", "write_summary"]
@@ -49,7 +47,7 @@ def _remarks(row: Row) -> list[str]:
     return list(filter(None, [row.marked.problem, *row.marked.notes]))
 
 
-def _gradescope(row: Row, homework: Homework) -> dict[str, Any]:
+def _gradescope(row: Row, homework: Homework) -> dict[str, object]:
     """The top-level score overrides the sum of the tests, which is how extra credit gets its rule."""
     formats = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
     if row.marked.problem:
@@ -58,7 +56,7 @@ def _gradescope(row: Row, homework: Homework) -> dict[str, Any]:
     for question in homework.questions:
         if score := row.marked.scores.get(question.name):
             name = f"{question.name}. {question.title}" + " (extra credit)" * question.extra
-            test: dict[str, Any] = {"name": name, "output": score.message}
+            test: dict[str, object] = {"name": name, "output": score.message}
             if score.points is None:
                 test["output"] = f"Not marked yet. {score.message}".strip()
             else:

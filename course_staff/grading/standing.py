@@ -2,11 +2,23 @@
 
 import hashlib
 import re
+from dataclasses import dataclass
 
-from course_lib.homework._marking.results import Row
+from course_lib.homework._marking.results import Marked
 from course_lib.homework.question import Homework
 
 GRADED, AWAITING, FLAGGED = "graded", "awaiting written marks", "flagged"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One student."""
+
+    student_id: str
+    name: str
+    file: str
+    late: bool
+    marked: Marked
 
 
 def status(row: Row) -> str:

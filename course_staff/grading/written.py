@@ -11,9 +11,9 @@ from pathlib import Path
 
 from course_lib._plumbing import atomic, spreadsheet
 from course_lib._plumbing.spreadsheet import Table, as_text
-from course_lib.homework._marking.results import Row, Score
+from course_lib.homework._marking.results import Score
 from course_lib.homework.question import Homework
-from course_staff.grading.standing import digest
+from course_staff.grading.standing import Row, digest
 
 VERSION = "v1"
 COLUMNS = ["student_id", "name", "question", "answer", "out_of", "points", "comment", "state", "key"]

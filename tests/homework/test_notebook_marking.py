@@ -15,9 +15,9 @@ from course_lib.homework import load
 from course_lib.homework._marking.notebook import STOPPED, mark_notebook, stop_all
 from course_lib.homework._marking.preparing import prepare
 from course_lib.homework._marking.reading import read_cells, written_answers
-from course_lib.homework._marking.results import Row
 from course_lib.homework._marking.self_check import check_notebook
 from course_staff.grading.feedback import write_feedback
+from course_staff.grading.standing import Row
 from course_staff.release.authoring import PLACEHOLDER, SOLUTIONS, exercise
 
 HW1 = load("hw1")

@@ -40,10 +40,25 @@ def answers(folder, name):
     return namespace
 
 
-def score(name, question, answer, seed=None):
-    hw = homework.load(name)
-    cases = graded_cases(hw, term_seed() if seed is None else seed)[question]
-    return homework.mark(hw[question].check, answer, cases, hw[question].points, seconds=120, draw=False)
+@functools.cache
+def all_cases(name, seed):
+    return graded_cases(homework.load(name), term_seed() if seed is None else seed)
+
+
+@functools.cache
+def known_wrong(name):
+    return runpy.run_path(str(SOLUTIONS / "wrong" / f"{name}.py"), run_name="__main__")
+
+
+def score(name, question, answer, cases=None):
+    q, cases = homework.load(name)[question], cases or all_cases(name, None)[question]
+    return homework.mark(q.check, answer, cases, q.points, seconds=120, draw=False)
+
+
+def first_loss(name, question, answer):
+    """The mark for the first case that loses points. Later cases cannot give those back."""
+    marks = (score(name, question, answer, cases=[case]) for case in all_cases(name, None)[question])
+    return next((each for each in marks if each.verdict != "correct"), homework.Mark(0, "correct"))
 
 
 def test_exercises_are_generated_from_the_solutions():
@@ -73,9 +88,9 @@ def test_the_shape_of_a_homework(name):
 @every_question
 def test_the_solution_gets_full_marks_in_any_term(name, question):
     q = homework.load(name)[question]
-    for seed in (None, 1):
-        result = score(name, question, answers(SOLUTIONS, name)[q.answer], seed)
-        assert (result.points, result.verdict) == (q.points, "correct"), result.message
+    distinct = {repr(case): case for seed in (None, 1) for case in all_cases(name, seed)[question]}
+    result = score(name, question, answers(SOLUTIONS, name)[q.answer], list(distinct.values()))
+    assert (result.points, result.verdict) == (q.points, "correct"), result.message
 
 
 @every_question
@@ -102,11 +117,10 @@ def test_a_blank_is_not_attempted(name, question):
 @pytest.mark.slow
 @every_question
 def test_wrong_answers_lose_marks_and_are_told_why(name, question):
-    known = runpy.run_path(str(SOLUTIONS / "wrong" / f"{name}.py"), run_name="__main__")
-    wrong = {key: answer for key, answer in known.items() if key.startswith(f"{question}_")}
+    wrong = {key: answer for key, answer in known_wrong(name).items() if key.startswith(f"{question}_")}
     assert len(wrong) >= 2
     for key, answer in wrong.items():
-        result = score(name, question, answer)
+        result = (score if key.endswith("_forbidden") else first_loss)(name, question, answer)
         assert result.verdict == "not yet" and result.message, key
         assert result.points < homework.load(name)[question].points, key
         assert result.points == 0 or not key.endswith("_forbidden"), key

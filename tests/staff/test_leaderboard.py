@@ -5,9 +5,10 @@ import nbformat
 import pytest
 
 from course_lib.homework import load
-from course_lib.homework._marking.results import Marked, Row, Score
+from course_lib.homework._marking.results import Marked, Score
 from course_staff.grading import batch, feedback
 from course_staff.grading.leaderboard import write_leaderboard
+from course_staff.grading.standing import Row
 from course_staff.release.authoring import SOLUTIONS
 
 PROJECT = load("project")

@@ -6,9 +6,10 @@ import pytest
 
 from course_lib._plumbing import spreadsheet
 from course_lib.homework import Homework, Question
-from course_lib.homework._marking.results import Marked, Row, Score
+from course_lib.homework._marking.results import Marked, Score
 from course_staff.grading import canvas, reports
 from course_staff.grading import histogram as grades
+from course_staff.grading.standing import Row
 
 HW = Homework(
     "hw1", "Messages", 2, (Question("q1", "A ring shift", "shift", print), Question("q2", "Derive the cost"))

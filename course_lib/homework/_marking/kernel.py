@@ -8,6 +8,7 @@ from typing import Any
 from unittest.mock import MagicMock
 
 from ipykernel.kernelapp import IPKernelApp
+from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from course_lib._plumbing import atomic
@@ -26,6 +27,7 @@ def serve(connection: Path, homework: Homework, folder: Path) -> None:
     config.InteractiveShell.xmode = "Minimal"
     app = IPKernelApp.instance(config=config, connection_file=str(connection), capture_fd_output=False)
     app.initialize([])
+    assert app.shell
     _tame(app.shell, folder)
     _record(app.shell, homework, folder / "answers")
     app.start()
@@ -48,7 +50,7 @@ def _tame(shell: Any, folder: Path) -> None:
     """No output, no shell commands, no magics that install or wait, and a stand-in for Colab."""
     line_magic, cell_magic = shell.run_line_magic, shell.run_cell_magic
 
-    def run_line_magic(name: str, line: str, *_: Any) -> Any:
+    def run_line_magic(name: str, line: str, *_: object) -> object:
         return line_magic(name, line, 2) if name == "time" else None
 
     def run_cell_magic(name: str, line: str, cell: str) -> None:
@@ -65,12 +67,12 @@ def _tame(shell: Any, folder: Path) -> None:
         sys.modules[f"google.colab.{name}"] = getattr(colab, name)
 
 
-def _record(shell: Any, homework: Homework, folder: Path) -> None:
+def _record(shell: InteractiveShell, homework: Homework, folder: Path) -> None:
     """Snapshot what is passed to a check, and after each cell any answer that it or its helpers changed."""
     names = {question.name: question.answer for question in homework.questions if not question.written}
     seen: set[tuple[str, str, bytes]] = set()
 
-    def snapshot(question: str, answer: Any, kind: str) -> None:
+    def snapshot(question: str, answer: object, kind: str) -> None:
         place = folder / question
         place.mkdir(parents=True, exist_ok=True)
         try:
@@ -83,11 +85,11 @@ def _record(shell: Any, homework: Homework, folder: Path) -> None:
             number = min(len(list(place.glob(f"*.{kind}"))), _MOST_SNAPSHOTS)
             atomic.write(place / f"{number:03}.{kind}", data)
 
-    def check(self: Homework, name: str, answer: Any) -> None:
+    def check(self: Homework, name: str, answer: object) -> None:
         if self.name == homework.name and name in names:
             snapshot(name, answer, "checked")
 
-    def after_cell(_: Any) -> None:
+    def after_cell(_: object) -> None:
         for question, name in names.items():
             if name in shell.user_ns:
                 snapshot(question, shell.user_ns[name], "named")

@@ -8,7 +8,6 @@ nothing that the notebook does to the checks can change a mark.
 import contextlib
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -16,8 +15,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from course_lib._processes import kill_tree
 from course_lib.comm._shipping.pickling import dumps
 from course_lib.homework._marking.reading import Cell, read_cells, require_homework, written_answers
 from course_lib.homework._marking.results import Marked
@@ -50,7 +49,7 @@ class Job:
 def mark_notebook(
     path: Path | str,
     homework: Homework,
-    cases: Mapping[str, Sequence[Any]],
+    cases: Mapping[str, Sequence[object]],
     seconds: float = 30,
     megabytes: float = 2048,
     *,
@@ -80,10 +79,10 @@ def stop_all() -> None:
     """End every `mark_notebook` that is under way. Each returns the problem `STOPPED`; later calls run."""
     with _lock:
         while _running:
-            _kill(_running.pop())
+            kill_tree(_running.pop().pid)
 
 
-def _in_worker(job: Job, cases: Mapping[str, Sequence[Any]]) -> Marked:
+def _in_worker(job: Job, cases: Mapping[str, Sequence[object]]) -> Marked:
     with contextlib.ExitStack() as stack:
         temporary = tempfile.TemporaryDirectory(prefix="course-mark-", ignore_cleanup_errors=True)
         folder = Path(stack.enter_context(temporary))
@@ -115,7 +114,7 @@ def _in_worker(job: Job, cases: Mapping[str, Sequence[Any]]) -> Marked:
                 with _lock:
                     stopped = worker not in _running
                     _running.discard(worker)
-                    _kill(worker)
+                    kill_tree(worker.pid)
         result.seek(0)
         log.seek(0)
         if stopped:
@@ -124,11 +123,6 @@ def _in_worker(job: Job, cases: Mapping[str, Sequence[Any]]) -> Marked:
             return pickle.loads(data)
         last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
         raise RuntimeError(last or "its process was killed")
-
-
-def _kill(worker: subprocess.Popen) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a dead group
-        os.killpg(worker.pid, signal.SIGKILL)
 
 
 def _environment(folder: Path) -> dict[str, str]:

@@ -11,6 +11,8 @@ from typing import Any
 
 import psutil
 
+from course_lib._processes import kill
+
 
 class Abandoned(BaseException):
     """The grader has closed this process's standard input: it has stopped, or was killed."""
@@ -52,9 +54,7 @@ class Child:
 
     def kill(self) -> None:
         self._count()
-        for each in self.family:
-            with contextlib.suppress(psutil.Error):
-                each.kill()
+        kill(self.family)
         self.process.join()
         self.pipe.close()
         self._theirs.close()

@@ -1,7 +1,8 @@
 """What grading finds: plain data that passes from the marker to the reports."""
 
 from dataclasses import dataclass, field
-from typing import Any
+
+from course_lib.homework.checking import Race
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Score:
     text: str = ""  # a written answer, as the student typed it
     png: str = ""  # a picture of the student's run, in base64
     alt: str = ""
-    races: list[dict[str, Any]] = field(default_factory=list)  # a contest's measurements, one for each venue
+    races: list[Race] = field(default_factory=list)  # a contest's measurements, one for each venue
     printed: str = ""  # by the answer, and only on a public case
 
 
@@ -25,14 +26,3 @@ class Marked:
     scores: dict[str, Score] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # such as "cell 7 was stopped after 30 s"
     problem: str = ""
-
-
-@dataclass(frozen=True)
-class Row:
-    """One student."""
-
-    student_id: str
-    name: str
-    file: str
-    late: bool
-    marked: Marked

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from course_lib.homework._marking.notebook import mark_notebook
 from course_lib.homework._marking.reading import Cell, answered, mentioned, read_cells
 from course_lib.homework.question import Homework, load, names
 from course_lib.tasks import Feedback
+from course_lib.tasks.feedback import Verdict
 
 
 def check_notebook(path: Path | str) -> bool:
@@ -31,7 +32,9 @@ def check_notebook(path: Path | str) -> bool:
             continue
         attempted = score.verdict != "not attempted"
         points = f"{score.points:g} of {question.points:g} points on the public cases.\n" if attempted else ""
-        print(Feedback(cast(Any, score.verdict), f"{name}: {points}{score.message}", printed=score.printed))
+        print(
+            Feedback(cast(Verdict, score.verdict), f"{name}: {points}{score.message}", printed=score.printed)
+        )
         if attempted or not question.extra:
             passed.append(score.verdict == "correct")
     for note in marked.notes:

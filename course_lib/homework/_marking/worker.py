@@ -14,8 +14,8 @@ from dataclasses import replace
 from functools import partial, wraps
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
+from course_lib._processes import kill_tree
 from course_lib.homework._marking.notebook import Job
 from course_lib.homework._marking.preparing import prepare
 from course_lib.homework._marking.processes import forked
@@ -70,7 +70,7 @@ def _versions(place: Path) -> list[bytes]:
     return list(dict.fromkeys(path.read_bytes() for path in paths))
 
 
-def _mark_apart(job: Job, question: Question, version: bytes, cases: Sequence[Any]) -> Score | str:
+def _mark_apart(job: Job, question: Question, version: bytes, cases: Sequence[object]) -> Score | str:
     """The score of one snapshot, or why it would not load. A crash here loses nothing else."""
     seconds = job.seconds * (len(cases) + 1 if question.contest else 1)  # each venue, and the baseline
     deadline = time.monotonic() + PATIENCE * seconds + _GRACE
@@ -84,7 +84,7 @@ def _mark_apart(job: Job, question: Question, version: bytes, cases: Sequence[An
         return result
 
 
-def _mark(job: Job, question: Question, version: bytes, cases: Sequence[Any], pipe: Connection) -> None:
+def _mark(job: Job, question: Question, version: bytes, cases: Sequence[object], pipe: Connection) -> None:
     vars(builtins)["display"] = lambda *_, **__: None  # a notebook has it without an import
     sys.path.append(str(Path.cwd()))
     try:
@@ -93,12 +93,12 @@ def _mark(job: Job, question: Question, version: bytes, cases: Sequence[Any], pi
         pipe.send(f"{type(error).__name__}: {error!s:.200}")
         return
 
-    assert question.check
+    drawing_check = question.check
+    assert drawing_check
 
-    @wraps(question.check)
-    def check(answer: Any, case: Any) -> None:  # drops the picture of a case that passes
-        assert question.check
-        question.check(answer, case)
+    @wraps(drawing_check)
+    def check(answer: object, case: object) -> None:  # drops the picture of a case that passes
+        drawing_check(answer, case)
 
     marker = question if question.contest else replace(question, check=check)
     result = marker.mark(answer, cases, job.seconds, job.pictures)
@@ -111,7 +111,7 @@ def _mark(job: Job, question: Question, version: bytes, cases: Sequence[Any], pi
 
 
 def main(folder: str, job_file: int, cases_file: int, result_file: int) -> None:
-    """Write the result, then remove the folder and end the process group, even if the grader has gone."""
+    """Write the result, then end all that was started and remove the folder, even if the grader has gone."""
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -130,8 +130,9 @@ def main(folder: str, job_file: int, cases_file: int, result_file: int) -> None:
         with os.fdopen(result_file, "wb") as output:
             pickle.dump(marked, output)
     finally:
+        kill_tree(os.getpid())
         shutil.rmtree(folder, ignore_errors=True)
-        os.killpg(os.getpid(), signal.SIGKILL)
+        os._exit(0)  # unloading the imports would take longer than the marking
 
 
 def _hide(descriptor: int, worker: int) -> None:

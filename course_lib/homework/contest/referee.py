@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 
 from course_lib._plumbing.arguments import whole_number
-from course_lib.comm import Limits, Network, RankError, Run, RunError, compute, simulate
+from course_lib.comm import Comm, Limits, Network, Program, RankError, Run, RunError, compute, simulate
 from course_lib.comm._simulator.state import current_rank
 from course_lib.homework.checking import Forbidden
 from course_lib.homework.contest.baseline import baseline
@@ -82,7 +82,7 @@ class Result:
         return self.draw()._repr_mimebundle_(**options)
 
 
-def race(program: Callable[..., Any], venue: Venue, deadline: float | None = None) -> Result:
+def race(program: Program, venue: Venue, deadline: float | None = None) -> Result:
     """Run `program(comm, job)` until every rank reports good weights, or for `deadline` simulated seconds.
 
     Raises `Forbidden` if the program breaks a rule, and `RankError` or `Deadlock` as `simulate` does.
@@ -95,6 +95,7 @@ def race(program: Callable[..., Any], venue: Venue, deadline: float | None = Non
             run = simulate(_on_rank, len(referee.graph), (program,), network, limits=_LIMITS)
             referee.look_until(referee.next_look * NEXT_LOOK)  # once more, now that every rank has returned
         except _Over as over:
+            assert over.run
             run = over.run
         except RankError as error:
             error.args = (error.rank, without_our_frames(str(error)))
@@ -142,7 +143,7 @@ class _Referee:
             )
         return cost
 
-    def gradient(self, w: Any, batch: Any) -> np.ndarray:
+    def gradient(self, w: np.ndarray, batch: int) -> np.ndarray:
         number, batch = self.enter().number, whole_number("batch", batch, least=SMALLEST_BATCH)
         if batch > LARGEST_BATCH:
             raise ValueError(f"batch must be at most {LARGEST_BATCH}, not {batch}.")
@@ -152,7 +153,7 @@ class _Referee:
         compute(batch * self.graph.nodes[number]["seconds_per_sample"])
         return gradient
 
-    def report(self, w: Any) -> None:
+    def report(self, w: np.ndarray) -> None:
         number = self.enter().number
         if np.shape(w) != self.start.shape:
             raise ValueError(f"Report or return a vector of {len(self.start)} weights, not {w!r:.60}.")
@@ -188,7 +189,7 @@ class _Referee:
         return True
 
 
-def _on_rank(comm: Any, program: Callable[..., Any]) -> None:
+def _on_rank(comm: Comm, program: Program) -> None:
     referee = _here.referee
     with np.errstate(all="ignore"):  # weights that blow up just miss the target
         last = program(comm, Job(referee.graph.copy(), referee.start.copy()))

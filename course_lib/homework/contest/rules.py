@@ -12,13 +12,13 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any
 
-from course_lib.comm import MPI, compute
+from course_lib.comm import MPI, Program, compute
 from course_lib.comm._shipping.copies import pack
 from course_lib.comm._shipping.pickling import Pickler
 from course_lib.homework.checking import Forbidden
 
+Owner = ModuleType | type | FunctionType  # what a rank could set an attribute on
 ALLOWED = (
     "numpy", "scipy", "networkx", "math", "cmath", "random", "statistics", "itertools", "functools",
     "operator", "collections", "heapq", "bisect", "copy", "dataclasses", "enum", "typing", "contextlib",
@@ -50,7 +50,7 @@ _HARMLESS = ("__init__", "__post_init__", "__name__", "__qualname__", "__class__
 
 
 @contextlib.contextmanager
-def inspect_program(program: Callable[..., Any], given: Sequence[Any]) -> Iterator[Callable[[], None]]:
+def inspect_program(program: Program, given: Sequence[object]) -> Iterator[Callable[[], None]]:
     """Read `program` and all that it uses, and yield a check to call as it runs. Both raise `Forbidden`.
 
     `given` lists the classes of what it is passed, which the ranks share too.
@@ -64,7 +64,7 @@ def inspect_program(program: Callable[..., Any], given: Sequence[Any]) -> Iterat
     places = [(owner, name) for owner in reader.shared() for name in reader.assigned]
     before = [vars(owner).get(name, places) for owner, name in places]
 
-    def changed() -> list[tuple[Any, str, Any]]:
+    def changed() -> list[tuple[Owner, str, object]]:
         return [
             (o, name, old) for (o, name), old in zip(places, before) if vars(o).get(name, places) is not old
         ]
@@ -85,14 +85,14 @@ def inspect_program(program: Callable[..., Any], given: Sequence[Any]) -> Iterat
 class _Reader(Pickler):
     """Copying a program visits everything that it can reach: its helpers, their globals and their modules."""
 
-    def __init__(self, given: Sequence[Any]) -> None:
+    def __init__(self, given: Sequence[object]) -> None:
         super().__init__(io.BytesIO())
         self.given = [*given, compute, MPI, MPI.Comm, MPI.Request, MPI.Status, MPI.Op]
         self.imported = self.given.copy()
         self.attributes: set[str] = set()
         self.assigned: set[str] = set()
 
-    def reducer_override(self, obj: Any) -> Any:
+    def reducer_override(self, obj: object) -> object:
         how = super().reducer_override(obj)
         if isinstance(obj, CodeType):
             self.read(obj)
@@ -104,7 +104,7 @@ class _Reader(Pickler):
             self.admit(obj, obj.__module__ or "builtins", ALLOWED + _CARRIERS)
         return how
 
-    def admit(self, obj: Any, module: str, allowed: tuple[str, ...]) -> None:
+    def admit(self, obj: object, module: str, allowed: tuple[str, ...]) -> None:
         if not any(f"{module.lstrip('_')}.".startswith(f"{each}.") for each in allowed):
             raise Forbidden(
                 f"Your program uses {module}. Besides your notebook's own code, it may use MPI and compute, "
@@ -131,12 +131,12 @@ class _Reader(Pickler):
             if why:
                 raise Forbidden(f"Your function {code.co_name} uses `{name}`, which {why}.")
 
-    def shared(self) -> list[Any]:
+    def shared(self) -> list[Owner]:
         """The imported modules, classes and functions that the program's dotted names could lead to."""
         found, todo = {}, list(self.imported)
         while todo:
             owner = todo.pop()
-            if isinstance(owner, ModuleType | type | FunctionType) and id(owner) not in found:
+            if isinstance(owner, Owner) and id(owner) not in found:
                 found[id(owner)] = owner
                 todo += [vars(owner).get(name) for name in self.attributes]
         return list(found.values())

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from course_lib.homework.checking import Drawing, Forbidden, Mark, PartMarks, mark
+from course_lib.comm import Program
+from course_lib.homework.checking import Drawing, Forbidden, Mark, PartMarks, Race, mark
 from course_lib.homework.contest.referee import Result, baseline_time, race
 from course_lib.homework.contest.venues import TARGET, Venue
 from course_lib.homework.question import Question
@@ -23,7 +24,7 @@ def share(speedup: float) -> float:
     return 1 - (1 - FINISHING) * (1 - doublings / math.log2(FULL_SPEEDUP))
 
 
-def check_race(program: Callable[..., Any], venue: Venue, results: list[Result] | None = None) -> Drawing:
+def check_race(program: Program, venue: Venue, results: list[Result] | None = None) -> Drawing:
     """A check in the sense of `checking`. The race is added to `results`."""
     result = race(program, venue)
     if results is not None:
@@ -51,7 +52,7 @@ class Contest(Question):
 
     contest: ClassVar[bool] = True
 
-    def mark(self, answer: Any, cases: Sequence[Venue], seconds: float = 30, draw: bool = True) -> Mark:
+    def mark(self, answer: object, cases: Sequence[Venue], seconds: float = 30, draw: bool = True) -> Mark:
         """Each venue has its own `seconds`. The hint and the picture are for the weakest."""
         results: list[Result] = []
         broken: list[Forbidden] = []
@@ -81,7 +82,7 @@ class Contest(Question):
             )
             lines.append(f"{result or f'{venue}: {failure}'} ({one.points:.1f} of {worth:g} points)")
             time, samples = (result.time, result.samples) if result else (None, 0)
-            races.append({"venue": str(venue), "baseline": par, "time": time, "samples": samples})
+            races.append(Race(venue=str(venue), baseline=par, time=time, samples=samples))
 
         one, result = min(marks, key=lambda each: each[1].speedup if each[1] else -1)
         hint = one.message.removeprefix("0 of 1 cases earn full marks. ")

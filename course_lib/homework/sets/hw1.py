@@ -4,13 +4,12 @@ from collections.abc import Callable, Container
 from functools import partial
 from itertools import pairwise
 from math import ceil
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from course_lib.comm import Deadlock
-from course_lib.homework.checking import Drawing, Forbidden
+from course_lib.homework.checking import Case, Drawing, Forbidden, named
 from course_lib.homework.communication import Trial, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
@@ -21,7 +20,7 @@ DOUBLE = 8  # bytes
 _PICKLES = "Lower-case calls add the bytes of a pickle."
 
 
-def check_halo(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_halo(answer: Callable, case: Case) -> Drawing:
     (rows, columns), (h, w) = case["grid"], case["tile"]
     image = _numbers(case, rows * h, columns * w)
     starts = [(i * h, j * w) for i in range(rows) for j in range(columns)]
@@ -41,7 +40,7 @@ def check_halo(answer: Callable, case: dict[str, Any]) -> Drawing:
     return result.draw
 
 
-def check_deliver(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_deliver(answer: Callable, case: Case) -> Drawing:
     dest = case["dest"]
     tiles = _numbers(case, len(dest), 3)
     try:
@@ -64,7 +63,7 @@ def check_deliver(answer: Callable, case: dict[str, Any]) -> Drawing:
     return result.draw
 
 
-def check_relay(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_relay(answer: Callable, case: Case) -> Drawing:
     p, n, pieces = case["p"], case["N"], case["pieces"]
     data = np.zeros((p, n))
     data[0] = _numbers(case, n)
@@ -80,7 +79,7 @@ def check_relay(answer: Callable, case: dict[str, Any]) -> Drawing:
     return result.draw
 
 
-def check_sort(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_sort(answer: Callable, case: Case) -> Drawing:
     p, n = case["p"], case["N"]
     values = _numbers(case, p * n)
     if case["order"] == "falling":
@@ -96,12 +95,12 @@ def check_sort(answer: Callable, case: dict[str, Any]) -> Drawing:
     return result.draw
 
 
-def _numbers(case: dict[str, Any], *shape: int) -> np.ndarray:
+def _numbers(case: Case, *shape: int) -> np.ndarray:
     """1, 2, 3 and so on, shuffled: all differ, and none can be mistaken for an empty buffer."""
     return 1.0 + np.random.default_rng(case.get("seed", 0)).permutation(np.prod(shape)).reshape(shape)
 
 
-def _try(answer: Callable, data: Any, *args: Any) -> Trial:
+def _try(answer: Callable, data: np.ndarray | list[np.ndarray], *args: object) -> Trial:
     """Run `answer` with a copy of `data[r]` on rank r."""
     result = trial(lambda comm: answer(comm, data[comm.rank].copy(), *args), len(data))
     for rank, got in enumerate(result.run.results):
@@ -126,7 +125,7 @@ def _waits(fault: Deadlock) -> str:
     return "\n".join(lines)
 
 
-def _halo_hint(got: Any, wanted: np.ndarray) -> str:
+def _halo_hint(got: np.ndarray, wanted: np.ndarray) -> str:
     if np.shape(got) != wanted.shape:
         return f"The tile with its halo has shape {wanted.shape}."
     differs = np.asarray(got) != wanted
@@ -138,14 +137,15 @@ def _halo_hint(got: Any, wanted: np.ndarray) -> str:
     return "Only corners are wrong. They come from the diagonal neighbours."
 
 
-_GRIDS = [
+_GRIDS = named(
+    ("grid", "tile"),
     ((1, 2), (2, 2)),
     ((2, 2), (1, 1)),
     ((3, 1), (2, 3)),
     ((1, 6), (3, 2)),
     ((2, 3), (3, 4)),
     ((4, 4), (6, 5)),
-]
+)
 _PERMUTATIONS = [
     [1, 2, 0],
     [2, 1, 0],
@@ -155,32 +155,28 @@ _PERMUTATIONS = [
     [2, 3, 4, 5, 6, 0, 1],
     [2, 3, 4, 5, 6, 7, 1, 0],
 ]
-_RELAYS = [(2, 5, 2), (3, 6, 3), (4, 7, 3), (3, 5, 5), (5, 3, 1), (6, 23, 4), (8, 100, 12)]
-_SORTS = [(2, 2, "falling"), (3, 1, "falling"), (4, 3, "shuffled"), (5, 4, "with ties"), (8, 5, "falling")]
+_RELAYS = named(
+    ("p", "N", "pieces"), (2, 5, 2), (3, 6, 3), (4, 7, 3), (3, 5, 5), (5, 3, 1), (6, 23, 4), (8, 100, 12)
+)
+_SORTS = named(
+    ("p", "N", "order"),
+    (2, 2, "falling"),
+    (3, 1, "falling"),
+    (4, 3, "shuffled"),
+    (5, 4, "with ties"),
+    (8, 5, "falling"),
+)
 
 hw1 = Homework(
     "hw1",
     "Permutations and pipelines",
     after=2,
     questions=(
-        Question("q1", "Borrow a border", "halo", check_halo, [{"grid": g, "tile": t} for g, t in _GRIDS]),
+        Question("q1", "Borrow a border", "halo", check_halo, _GRIDS),
         Question("q2", "One call at a time", "deliver", check_deliver, [{"dest": d} for d in _PERMUTATIONS]),
-        Question(
-            "q3",
-            "A bucket brigade",
-            "relay",
-            check_relay,
-            [dict(zip(("p", "N", "pieces"), c)) for c in _RELAYS],
-        ),
+        Question("q3", "A bucket brigade", "relay", check_relay, _RELAYS),
         Question("q4", "How many pieces?"),
         Question("q5", "The prediction meets three networks"),
-        Question(
-            "q6",
-            "Sort along a line",
-            "line_sort",
-            check_sort,
-            [dict(zip(("p", "N", "order"), c)) for c in _SORTS],
-            extra=True,
-        ),
+        Question("q6", "Sort along a line", "line_sort", check_sort, _SORTS, extra=True),
     ),
 )

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
 
 import numpy as np
 
-from course_lib.comm import Network
-from course_lib.homework.checking import Drawing, PartMarks
+from course_lib.comm import Comm, Network
+from course_lib.homework.checking import Case, Drawing, PartMarks, named
 from course_lib.homework.communication import Trial, expect, run_strictly, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
@@ -34,7 +33,7 @@ def _vectors(p: int, length: int) -> np.ndarray:
     return np.random.default_rng([p, length]).integers(1, 100, (p, length)).astype(float)
 
 
-def _program(comm: Any, answer: Callable, xs: np.ndarray, *args: Any) -> Any:
+def _program(comm: Comm, answer: Callable, xs: np.ndarray, *args: object) -> object:
     return answer(comm, xs[comm.rank].copy(), *args)
 
 
@@ -61,7 +60,7 @@ def _expect_among(tried: Trial, xs: np.ndarray, members: list[int], result: np.n
     )
 
 
-def _broadcast(answer: Callable, case: dict) -> Drawing:
+def _broadcast(answer: Callable, case: Case) -> Drawing:
     p, members, root = case["p"], case["members"], case["root"]
     xs = _vectors(p, 4)
     tried = trial(_program, p, (answer, xs, members, root))
@@ -73,7 +72,7 @@ def _broadcast(answer: Callable, case: dict) -> Drawing:
     return tried.draw
 
 
-def _allgather(answer: Callable, case: dict) -> Drawing:
+def _allgather(answer: Callable, case: Case) -> Drawing:
     p = case["p"]
     xs = _vectors(p, case["length"])
     tried = trial(_program, p, (answer, xs))
@@ -88,7 +87,7 @@ def _allgather(answer: Callable, case: dict) -> Drawing:
     return tried.draw
 
 
-def _allreduce(answer: Callable, case: dict) -> Drawing:
+def _allreduce(answer: Callable, case: Case) -> Drawing:
     p, members = case["p"], case["members"]
     op: Callable = np.add
     xs, hint = _vectors(p, 4), "Each member's x must count exactly once, and every member needs the total."
@@ -126,8 +125,8 @@ def _race(answer: Callable, hosts: list[int], xs: np.ndarray, seconds: float, hi
     return draw
 
 
-def _two_level(answer: Callable, case: dict) -> Drawing:
-    hosts = case["hosts"]
+def _two_level(answer: Callable, case: Case) -> Drawing:
+    hosts: list[int] = case["hosts"]
     xs, sizes = _vectors(len(hosts), case["length"]), Counter(hosts).values()
     m, n = max(sizes), xs[0].nbytes
     seconds = (2 * _ceil_log(m) + 1) * INSIDE.time(n) + _allreduce_rounds(len(sizes)) * ACROSS.time(n)
@@ -136,7 +135,7 @@ def _two_level(answer: Callable, case: dict) -> Drawing:
     )
 
 
-def _sliced(answer: Callable, case: dict) -> Drawing:
+def _sliced(answer: Callable, case: Case) -> Drawing:
     hosts, h = case["hosts"], len(set(case["hosts"]))
     xs, m = _vectors(len(hosts), case["length"]), len(hosts) // h
     piece = -(-case["length"] // m) * xs.itemsize
@@ -160,7 +159,13 @@ _UNEVEN = [
     [1, 0, 3, 3, 2, 1, 0, 1, 3, 1, 1],
     [0] * 11 + [1] * 9,
 ]
-_EVEN = [([0, 0, 1, 1], 600), ([0, 1, 1, 0, 1, 0], 3000), ([4, 2, 9] * 3, 1000), ([0, 1, 2, 3] * 4, 4099)]
+_EVEN = named(
+    ("hosts", "length"),
+    ([0, 0, 1, 1], 600),
+    ([0, 1, 1, 0, 1, 0], 3000),
+    ([4, 2, 9] * 3, 1000),
+    ([0, 1, 2, 3] * 4, 4099),
+)
 
 hw2 = Homework(
     "hw2",
@@ -179,7 +184,7 @@ hw2 = Homework(
             "Bruck's allgather",
             "allgather_bruck",
             _allgather,
-            [{"p": p, "length": length} for p, length in [(3, 1), (5, 1), (6, 2), (7, 3), (8, 2), (13, 4)]],
+            named(("p", "length"), (3, 1), (5, 1), (6, 2), (7, 3), (8, 2), (13, 4)),
         ),
         Question(
             "q3",
@@ -197,13 +202,6 @@ hw2 = Homework(
         ),
         Question("q5", "Leaders or slices?"),
         Question("q6", "A race on a fitted network"),
-        Question(
-            "q7",
-            "The sliced allreduce",
-            "allreduce_sliced",
-            _sliced,
-            [{"hosts": hosts, "length": length} for hosts, length in _EVEN],
-            extra=True,
-        ),
+        Question("q7", "The sliced allreduce", "allreduce_sliced", _sliced, _EVEN, extra=True),
     ),
 )

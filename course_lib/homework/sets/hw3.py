@@ -1,8 +1,9 @@
 """Homework 3: the self-checks. Plans are replayed with updates whose order matters, and lines are counted."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from course_lib import viz
-from course_lib.homework.checking import Drawing, PartMarks, forbidding
+from course_lib.homework.checking import Case, Drawing, PartMarks, forbidding, named
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong, attempted
 from course_lib.tasks.answers import plain
@@ -21,7 +22,7 @@ LINES = 60  # allowed for each update, and for each read or write
 _LIBRARIES = ("course_lib.cyclades", "networkx", "scipy.sparse.csgraph", "scipy._lib._disjoint_set")
 
 
-def check_groups(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_groups(answer: Callable, case: Case) -> Drawing:
     updates, plan, draw, lines = _try(answer, case, "group")
     hint = "They conflict, so they belong in one group, the earlier one first."
     for timing in (plan, plan[::-1]):
@@ -34,7 +35,7 @@ def check_groups(answer: Callable, case: dict[str, Any]) -> Drawing:
     return draw
 
 
-def check_levels(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_levels(answer: Callable, case: Case) -> Drawing:
     updates, plan, draw, lines = _try(answer, case, "level")
     hint = "The later one needs a later level, whichever of the two does the writing."
     _replay(updates, [k for level in plan for k in sorted(level, reverse=True)], hint, draw)
@@ -48,9 +49,9 @@ def check_levels(answer: Callable, case: dict[str, Any]) -> Drawing:
     return draw
 
 
-def check_lazy(answer: Callable[..., None], case: dict[str, Any]) -> Drawing:
+def check_lazy(answer: Callable[..., None], case: Case) -> Drawing:
     rng = np.random.default_rng(case.get("seed", 0))
-    d, gap, eta, lam = case["parameters"], case["gap"], case["eta"], case["lam"]
+    d, gap, eta, lam = int(case["parameters"]), case["gap"], case["eta"], case["lam"]
     examples = {}
     for i in range(case["examples"]):  # even and odd examples share no parameter
         columns = rng.choice(range(i % 2, d, 2), min(3, d // 2), replace=False).tolist()
@@ -85,7 +86,7 @@ def check_lazy(answer: Callable[..., None], case: dict[str, Any]) -> Drawing:
     return draw
 
 
-def check_grow(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_grow(answer: Callable, case: Case) -> Drawing:
     cap = case["cap"]
     updates, plan, draw, lines = _try(answer, case, "batch", cap)
     if [k for batch in plan for k in batch] != list(range(len(updates))):
@@ -104,7 +105,7 @@ def check_grow(answer: Callable, case: dict[str, Any]) -> Drawing:
     return draw
 
 
-def _updates(case: dict[str, Any]) -> Updates:
+def _updates(case: Case) -> Updates:
     """A case lists its updates, or says how to draw them. The popular parameter is number 0."""
     if "updates" in case:
         return [(list(reads), list(writes)) for reads, writes in case["updates"]]
@@ -118,7 +119,7 @@ def _updates(case: dict[str, Any]) -> Updates:
     return updates
 
 
-def _try(answer: Callable, case: dict[str, Any], part: str, *args: Any) -> tuple[Updates, Plan, Drawing, int]:
+def _try(answer: Callable, case: Case, part: str, *args: object) -> tuple[Updates, Plan, Drawing, int]:
     updates = _updates(case)
     result, lines = _counted(plain(answer), _updates(case), *args, limit=_budget(updates))
     try:
@@ -130,11 +131,11 @@ def _try(answer: Callable, case: dict[str, Any], part: str, *args: Any) -> tuple
     return updates, plan, partial(_draw_plan, updates, plan, part), lines
 
 
-def _counted(answer: Callable, *args: Any, limit: int = 10**5) -> tuple[Any, int]:
+def _counted(answer: Callable, *args: object, limit: int = 10**5) -> tuple[Any, int]:
     """The answer's result, and how many lines of Python it ran. Counting stops just past `limit`."""
     lines = 0
 
-    def count(frame: Any, event: Any, arg: Any) -> Any:
+    def count(frame: FrameType, event: Any, arg: object) -> Callable | None:
         nonlocal lines
         if event == "call" and watch:
             watch(frame, event, arg)
@@ -170,7 +171,7 @@ def _sizes(conflicts: np.ndarray) -> np.ndarray:
     return np.bincount(connected_components(sparse.csr_array(conflicts), directed=False)[1])
 
 
-def _run(updates: Updates, order: Any) -> dict[int, int]:
+def _run(updates: Updates, order: Iterable[int]) -> dict[int, int]:
     """Each update scrambles all that it sees into all that it writes, so any conflicting swap shows."""
     w: dict[int, int] = {}
     for k in order:
@@ -214,7 +215,7 @@ def _draw_weights(lazy: np.ndarray, eager: np.ndarray) -> viz.Picture:
     return viz.finish(ax, title, "Crosses for your weights, and rings where they should be.")
 
 
-_PLANS: list[dict[str, Any]] = [
+_PLANS: list[Case] = [
     {"updates": [([0], [1]), ([0], [2]), ([1], [3])]},
     {"updates": [([0], [1]), ([0], [2]), ([], [0]), ([], [3])]},
     {"updates": [([], [0]), ([], []), ([1, 1], [0]), ([1], [1]), ([2], [])]},
@@ -222,7 +223,13 @@ _PLANS: list[dict[str, Any]] = [
     {"n": 1500, "parameters": 3000, "popular": 0},
     {"n": 1500, "parameters": 3000, "popular": 0.5},
 ]
-_LAZY = [(2, 3, 1, 0.5, 0.2), (8, 10, 1, 0.1, 0.5), (10, 12, 400, 0.1, 0.002), (20, 30, 150, 0.2, 0.001)]
+_LAZY = named(
+    ("parameters", "examples", "gap", "eta", "lam"),
+    (2, 3, 1, 0.5, 0.2),
+    (8, 10, 1, 0.1, 0.5),
+    (10, 12, 400, 0.1, 0.002),
+    (20, 30, 150, 0.2, 0.001),
+)
 _GROWN = [{**case, "cap": cap} for case, cap in zip(_PLANS, (1, 2, 2, 3, 40, 400))]
 
 hw3 = Homework(
@@ -232,13 +239,7 @@ hw3 = Homework(
     questions=(
         Question("q1", "Looking is free", "groups", check_groups, _PLANS),
         Question("q2", "Cut across the giant", "levels", check_levels, _PLANS),
-        Question(
-            "q3",
-            "Decay on arrival",
-            "lazy_step",
-            check_lazy,
-            [dict(zip(("parameters", "examples", "gap", "eta", "lam"), case)) for case in _LAZY],
-        ),
+        Question("q3", "Decay on arrival", "lazy_step", check_lazy, _LAZY),
         Question("q4", "The price of a hit"),
         Question("q5", "Groups against levels"),
         Question("q6", "Stop before the giant", "grow", check_grow, _GROWN, extra=True),

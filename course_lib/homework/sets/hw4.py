@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from course_lib.homework.checking import Drawing, PartMarks, finite_array
+from course_lib.comm import Comm
+from course_lib.homework.checking import Case, Drawing, PartMarks, finite_array, named
 from course_lib.homework.communication import expect, run_strictly, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
@@ -38,7 +38,7 @@ def _gossip_picture(W: np.ndarray, sizes: np.ndarray) -> Picture:
     return finish(ax, title, "One line for each node, which starts at its own number.")
 
 
-def _weighted(answer: Callable, case: dict) -> Drawing:
+def _weighted(answer: Callable, case: Case) -> Drawing:
     sizes = np.array(case["sizes"])
     p, graph = len(sizes), nx.empty_graph(len(sizes))  # so that node i is row i of the Laplacian
     graph.add_edges_from(_GRAPHS[case["graph"]](p).edges)
@@ -73,7 +73,7 @@ def _weighted(answer: Callable, case: dict) -> Drawing:
     return draw
 
 
-def _top_k(answer: Callable, case: dict) -> Drawing:
+def _top_k(answer: Callable, case: Case) -> Drawing:
     p, length, m = case["p"], case["length"], case["m"]
     gradients, memories = np.random.default_rng([p, length, m]).normal(size=(2, p, length))
     tried = trial(lambda comm: answer(comm, gradients[comm.rank].copy(), memories[comm.rank].copy(), m), p)
@@ -109,13 +109,13 @@ def _top_k(answer: Callable, case: dict) -> Drawing:
     return tried.draw
 
 
-def _push_sum(answer: Callable, case: dict) -> Drawing:
+def _push_sum(answer: Callable, case: Case) -> Drawing:
     p, steps = case["p"], case["steps"]
     graph = nx.cycle_graph(p, nx.DiGraph)
     graph.add_edges_from(case["ring plus"])
     xs = np.random.default_rng(p).normal(size=(p, 3))
 
-    def program(comm: Any) -> Any:
+    def program(comm: Comm) -> object:
         i = comm.rank
         return answer(comm, xs[i].copy(), list(graph.pred[i]), list(graph.succ[i]), steps)
 
@@ -179,7 +179,7 @@ def _averages(solve: Callable, W: np.ndarray, share: float, allowed: int, hint: 
     return draw
 
 
-def _chebyshev(answer: Callable, case: dict) -> Drawing:
+def _chebyshev(answer: Callable, case: Case) -> Drawing:
     W, steps = metropolis(_GRAPHS[case["graph"]](case["p"])), case["steps"]
     sigma = float(np.sort(abs(np.linalg.eigvalsh(W)))[-2])
     decay = np.exp(-steps * np.arccosh(1 / sigma))
@@ -193,7 +193,7 @@ def _chebyshev(answer: Callable, case: dict) -> Drawing:
     )
 
 
-def _exact(answer: Callable, case: dict) -> Drawing:
+def _exact(answer: Callable, case: Case) -> Drawing:
     W = metropolis(_GRAPHS[case["graph"]](case["p"]))
     eigenvalues = np.linalg.eigvalsh(W)
     return _averages(
@@ -206,59 +206,43 @@ def _exact(answer: Callable, case: dict) -> Drawing:
     )
 
 
-_SHARES = [
+_SHARES = named(
+    ("graph", "sizes"),
     ("path", [2, 1, 1]),
     ("ring", [5, 20, 10, 40]),
     ("star", [1, 30, 8, 2, 50]),
     ("barbell", [90, 60, 75, 3, 10, 4, 25]),
-]
-_SPARSE = [(2, 6, 2), (3, 12, 5), (4, 200, 10), (7, 1000, 30)]
-_ONE_WAY = [(3, [(0, 2)], 1), (4, [(0, 2), (1, 0)], 3), (6, [(0, 2), (0, 3), (0, 4), (4, 1)], 8)]
-_STEPS = [("path", 4, 5), ("ring", 8, 5), ("star", 9, 12), ("barbell", 16, 40), ("ring", 64, 150)]
-_EXACT = [("path", 3), ("star", 7), ("ring", 12), ("hypercube", 32), ("path", 80), ("ring", 200)]
+)
+_SPARSE = named(("p", "length", "m"), (2, 6, 2), (3, 12, 5), (4, 200, 10), (7, 1000, 30))
+_ONE_WAY = named(
+    ("p", "ring plus", "steps"),
+    (3, [(0, 2)], 1),
+    (4, [(0, 2), (1, 0)], 3),
+    (6, [(0, 2), (0, 3), (0, 4), (4, 1)], 8),
+)
+_STEPS = named(
+    ("graph", "p", "steps"),
+    ("path", 4, 5),
+    ("ring", 8, 5),
+    ("star", 9, 12),
+    ("barbell", 16, 40),
+    ("ring", 64, 150),
+)
+_EXACT = named(
+    ("graph", "p"), ("path", 3), ("star", 7), ("ring", 12), ("hypercube", 32), ("path", 80), ("ring", 200)
+)
 
 hw4 = Homework(
     "hw4",
     "Averaging against the odds",
     after=9,
     questions=(
-        Question(
-            "q1",
-            "Gossip for unequal shares",
-            "weighted_mixing",
-            _weighted,
-            [{"graph": graph, "sizes": sizes} for graph, sizes in _SHARES],
-        ),
-        Question(
-            "q2",
-            "Top-k with error feedback",
-            "exchange_largest",
-            _top_k,
-            [{"p": p, "length": length, "m": m} for p, length, m in _SPARSE],
-        ),
-        Question(
-            "q3",
-            "Push-sum on one-way links",
-            "push_sum",
-            _push_sum,
-            [{"p": p, "ring plus": links, "steps": steps} for p, links, steps in _ONE_WAY],
-        ),
+        Question("q1", "Gossip for unequal shares", "weighted_mixing", _weighted, _SHARES),
+        Question("q2", "Top-k with error feedback", "exchange_largest", _top_k, _SPARSE),
+        Question("q3", "Push-sum on one-way links", "push_sum", _push_sum, _ONE_WAY),
         Question("q4", "How slow is a ring?"),
-        Question(
-            "q5",
-            "Chebyshev gossip",
-            "chebyshev_gossip",
-            _chebyshev,
-            [{"graph": graph, "p": p, "steps": steps} for graph, p, steps in _STEPS],
-        ),
+        Question("q5", "Chebyshev gossip", "chebyshev_gossip", _chebyshev, _STEPS),
         Question("q6", "A race round the ring"),
-        Question(
-            "q7",
-            "The exact average",
-            "exact_gossip",
-            _exact,
-            [{"graph": graph, "p": p} for graph, p in _EXACT],
-            extra=True,
-        ),
+        Question("q7", "The exact average", "exact_gossip", _exact, _EXACT, extra=True),
     ),
 )

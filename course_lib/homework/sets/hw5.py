@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations, pairwise
-from typing import Any
 
 import numpy as np
 
-from course_lib.homework.checking import Drawing, PartMarks, forbidding
+from course_lib.comm import Comm
+from course_lib.homework.checking import Case, Drawing, PartMarks, forbidding, named
 from course_lib.homework.communication import trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
@@ -44,7 +44,7 @@ def _draw_activations(on: np.ndarray) -> Picture:
     return finish(ax, title, "A bar marks the draws for which each matching is on.")
 
 
-def _steady(answer: Callable, case: dict) -> Drawing:
+def _steady(answer: Callable, case: Case) -> Drawing:
     q = np.array(case["q"], dtype=float)
     on = np.zeros((len(_DRAWS), len(q)), dtype=bool)
     for row, r in zip(on, _DRAWS.tolist()):
@@ -83,7 +83,7 @@ def _draw_rho(rho: Callable, alpha: float, claimed: float) -> Picture:
     return finish(ax, title, "The curve of ρ against α, with a cross at your answer.")
 
 
-def _best_weight(answer: Callable, case: dict) -> Drawing:
+def _best_weight(answer: Callable, case: Case) -> Drawing:
     p, steps = case["p"], case["equally likely steps"]
     count = 1 + max(j for step in steps for j in step)
     laplacians = _laplacians(p, _random_matchings(p, count, np.random.default_rng(p)))
@@ -112,11 +112,13 @@ def _best_weight(answer: Callable, case: dict) -> Drawing:
     return draw
 
 
-def _program(comm: Any, answer: Callable, xs: np.ndarray, matchings: list, active: list, *args: Any) -> Any:
+def _program(
+    comm: Comm, answer: Callable, xs: np.ndarray, matchings: list, active: list, *args: object
+) -> object:
     return answer(comm, xs[comm.rank].copy(), [list(each) for each in matchings], list(active), *args)
 
 
-def _sparse_mix(answer: Callable, case: dict) -> Drawing:
+def _sparse_mix(answer: Callable, case: Case) -> Drawing:
     p, active, n, keep, seed = (case[key] for key in ("p", "active", "length", "keep", "seed"))
     rng = np.random.default_rng(seed)
     matchings = _random_matchings(p, 1 + max(active, default=0), rng)
@@ -156,7 +158,7 @@ def _draw_packing(rows: list[list[float]], allowed: float) -> Picture:
     return finish(ax, title, "A bar for each matching, as high as its slowest link.")
 
 
-def _pack(answer: Callable, case: dict) -> Drawing:
+def _pack(answer: Callable, case: Case) -> Drawing:
     delays = _delays(case["p"], case["seed"])
     with forbidding("course_lib.topology.colouring", "networkx.algorithms.coloring"):
         matchings = [[tuple(sorted(link)) for link in matching] for matching in answer(dict(delays))]
@@ -192,13 +194,14 @@ _SHARES = [
     [0.35, 1.0, 0.0, 0.45, 0.85],
     [0.93, 0.12, 0.58, 0.41, 0.77, 0.06, 0.33],
 ]
-_SCHEMES = [
+_SCHEMES = named(
+    ("p", "equally likely steps"),
     (4, [[0], [1], [0, 1]]),
     (4, [[0], [1], [2]]),
     (5, [[], [0, 1, 2]]),
     (6, [[0, 1], [0, 1], [1, 2], [0, 3]]),
     (9, [[0, 1, 2, 3, 4], [0, 2], [1], [1, 3, 4], []]),
-]
+)
 _MIXES = [
     (3, [0], 4, 2),
     (3, [0, 1], 4, 3),
@@ -213,13 +216,7 @@ hw5 = Homework(
     after=11,
     questions=(
         Question("q1", "A steady number of matchings", "steady", _steady, [{"q": q} for q in _SHARES]),
-        Question(
-            "q2",
-            "The best weight for any scheme",
-            "best_weight",
-            _best_weight,
-            [{"p": p, "equally likely steps": steps} for p, steps in _SCHEMES],
-        ),
+        Question("q2", "The best weight for any scheme", "best_weight", _best_weight, _SCHEMES),
         Question("q3", "Exactly one matching"),
         Question(
             "q4",

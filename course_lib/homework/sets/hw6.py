@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from course_lib._plumbing.memory import peak_allocated
+from course_lib.comm import Comm
 from course_lib.decentralized import train_next
 from course_lib.decentralized._training.surrogate_check import check_surrogate
 from course_lib.decentralized.own_surrogates import Quadratic, Share, SurrogateError
-from course_lib.homework.checking import Drawing, PartMarks, finite_array, forbidding
-from course_lib.homework.communication import expect, run_strictly
+from course_lib.homework.checking import Case, Drawing, PartMarks, finite_array, forbidding
+from course_lib.homework.communication import COLLECTIVES, expect, run_strictly
 from course_lib.homework.question import Homework, Question
 from course_lib.problems import NeuralRegression
 from course_lib.tasks import Wrong
@@ -22,7 +22,9 @@ from course_lib.viz.figure import Picture, canvas, colour, finish, marker
 from course_lib.viz.timeline import timeline
 
 
-def _lines(title: str, xlabel: str, ylabel: str, x: Any, lines: dict, log: bool = False) -> Picture:
+def _lines(
+    title: str, xlabel: str, ylabel: str, x: range | np.ndarray, lines: dict, log: bool = False
+) -> Picture:
     ax = canvas(size=(7, 3))
     for i, (label, y) in enumerate(lines.items()):
         ax.plot(
@@ -34,7 +36,7 @@ def _lines(title: str, xlabel: str, ylabel: str, x: Any, lines: dict, log: bool 
     return finish(ax, title, f"Lines for {' and '.join(lines)}.")
 
 
-def _problem(case: dict, l2: float = 0.0) -> NeuralRegression:
+def _problem(case: Case, l2: float = 0.0) -> NeuralRegression:
     inputs, *hidden, outputs = case["layers"]
     rng = np.random.default_rng([case["samples"], *case["layers"]])
     X = rng.normal(size=(case["samples"], inputs))
@@ -43,14 +45,14 @@ def _problem(case: dict, l2: float = 0.0) -> NeuralRegression:
     return NeuralRegression(X, y, hidden, l2, standardise=False)
 
 
-def _one_agent(case: dict) -> tuple[NeuralRegression, Share, np.ndarray]:
+def _one_agent(case: Case) -> tuple[NeuralRegression, Share, np.ndarray]:
     """A problem with no regulariser, the share of an agent that holds all of it, and a point."""
     problem = _problem(case)
     w = problem.initial_weights() + np.random.default_rng(0).normal(scale=0.2, size=problem.parameters)
     return problem, Share(problem.share(1)), w
 
 
-def _curvature(got: Any, gradient: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _curvature(got: object, gradient: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if not isinstance(got, Quadratic):
         raise Wrong(f"return Quadratic(gradient, curvature), not a {type(got).__name__}.")
     if not np.allclose(finite_array(got.gradient, gradient.shape, "the gradient"), gradient):
@@ -58,7 +60,7 @@ def _curvature(got: Any, gradient: np.ndarray, shape: tuple[int, ...]) -> np.nda
     return finite_array(got.curvature, shape, "the curvature")
 
 
-def _trains(answer: Callable, case: dict) -> Drawing:
+def _trains(answer: Callable, case: Case) -> Drawing:
     problem = _problem(case, l2=0.1)
     try:
         check_surrogate(answer, problem, tau=1)
@@ -80,7 +82,7 @@ def _slice(title: str, name: str, reference: Callable, yours: Callable) -> Pictu
     return _lines(title, "distance moved from w", "rise above the tangent", t, lines)
 
 
-def _last_layer(answer: Callable, case: dict) -> Drawing:
+def _last_layer(answer: Callable, case: Case) -> Drawing:
     problem, share, w = _one_agent(case)
     answer = partial(answer, problem.sizes)
     gradient, first = problem.gradient(w), len(w) - (problem.sizes[-2] + 1) * problem.sizes[-1]
@@ -108,7 +110,7 @@ def _last_layer(answer: Callable, case: dict) -> Drawing:
     return trained
 
 
-def _diagonal(answer: Callable, case: dict) -> Drawing:
+def _diagonal(answer: Callable, case: Case) -> Drawing:
     problem, share, w = _one_agent(case)
     h, J = _curvature(answer(share, w.copy()), problem.gradient(w), w.shape), share.jacobian(w)
     if h.min() < 0:
@@ -135,7 +137,7 @@ def _diagonal(answer: Callable, case: dict) -> Drawing:
     return trained
 
 
-def _groups(answer: Callable, case: dict) -> Drawing:
+def _groups(answer: Callable, case: Case) -> Drawing:
     sizes, tau, l2, mu = case["group sizes"], case["tau"], case["l2"], case["mu"]
     rng, length = np.random.default_rng(sizes), sum(sizes) + 2
     groups = np.split(rng.permutation(length), np.cumsum(sizes))[:-1]
@@ -163,14 +165,14 @@ def _groups(answer: Callable, case: dict) -> Drawing:
     return draw
 
 
-def _quiet(answer: Callable, case: dict) -> Drawing:
+def _quiet(answer: Callable, case: Case) -> Drawing:
     graph, count, tau = nx.Graph(case["links"]), case["steps"], 200.0
     graph = nx.compose(nx.empty_graph(len(graph)), graph)  # so that node i is row i
     p, W, steps = len(graph), metropolis(graph), [0.6 / (1 + k) for k in range(count)]
     problem, calls = _problem({"layers": (2, 2, 1), "samples": 4 * p}, l2=0.5), [0] * p
     shares, start = problem.share(p), problem.initial_weights()
 
-    def program(comm: Any) -> Any:
+    def program(comm: Comm) -> object:
         def gradient(w: np.ndarray) -> np.ndarray:
             calls[comm.rank] += 1
             return shares.only(comm.rank).gradients(w[None])[0]
@@ -178,11 +180,7 @@ def _quiet(answer: Callable, case: dict) -> Drawing:
         def best(w: np.ndarray, total: np.ndarray) -> np.ndarray:
             return (tau * w - total) / (tau + 2 * problem.l2)
 
-        with forbidding(
-            "course_lib.decentralized",
-            "course_lib.comm.collectives.broadcast_reduce_scatter_gather",
-            "course_lib.comm.collectives.allgather_allreduce_alltoall",
-        ):
+        with forbidding("course_lib.decentralized", *COLLECTIVES):
             return answer(comm, gradient, best, start.copy(), W[comm.rank].copy(), list(steps))
 
     run = run_strictly(program, p)
@@ -203,7 +201,7 @@ def _quiet(answer: Callable, case: dict) -> Drawing:
     return draw
 
 
-def _pushed(answer: Callable, case: dict) -> Drawing:
+def _pushed(answer: Callable, case: Case) -> Drawing:
     p, iterations, used = case["p"], 1500, 0
     rng = np.random.default_rng([p, case["seed"]])
     # Agent i's loss is |a_i·(w - c_i)|²/2, entry by entry, and λ is 1/2.

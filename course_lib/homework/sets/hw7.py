@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from course_lib import rewrite as rw
 from course_lib import viz
-from course_lib.homework.checking import Drawing, PartMarks, forbidding
+from course_lib.homework.checking import Case, Drawing, PartMarks, forbidding, named
 from course_lib.homework.question import Homework, Question
 from course_lib.rewrite import Variable
 from course_lib.tasks import Wrong
@@ -30,7 +29,7 @@ _DECOYS: dict[str, Callable] = {
 }
 
 
-def check_stabilise(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_stabilise(answer: Callable, case: Case) -> Drawing:
     formula, x, y = case["formula"], rw.vector("x"), rw.vector("y")
     loop = "Does your replacement contain the very pattern that you look for?"
     decoys = [build(y) for build in _DECOYS.values()]
@@ -54,7 +53,7 @@ def check_stabilise(answer: Callable, case: dict[str, Any]) -> Drawing:
     return draw
 
 
-def check_reassociate(answer: Callable, case: dict[str, Any]) -> Drawing | None:
+def check_reassociate(answer: Callable, case: Case) -> Drawing | None:
     rng, v = np.random.default_rng(case.get("seed", 0)), rw.vector("v")
     matrices = [rw.matrix(f"A{i}") for i in range(case["matrices"])]
     kept, squarings = case.get("kept", 0), case.get("squarings", 0)
@@ -88,7 +87,7 @@ def check_reassociate(answer: Callable, case: dict[str, Any]) -> Drawing | None:
     return draw
 
 
-def check_jvp(answer: Callable, case: dict[str, Any]) -> Drawing | None:
+def check_jvp(answer: Callable, case: Case) -> Drawing | None:
     rng = np.random.default_rng(case.get("seed", 0))
     inputs = [rw.scalar("s"), rw.vector("x"), rw.matrix("M")]
     y, i = _expression(case, *inputs), "sxM".index(case["wrt"])
@@ -129,7 +128,7 @@ class _Outputs(list[Variable]):
         return id(node) in map(id, self)
 
 
-def check_buffers(answer: Callable, case: dict[str, Any]) -> Drawing:
+def check_buffers(answer: Callable, case: Case) -> Drawing:
     rng, pool = np.random.default_rng(case.get("seed", 0)), [rw.vector("x")]
     for _ in range(case["nodes"]):
         a, b = (pool[-1 - rng.integers(min(len(pool), case["reach"]))] for _ in range(2))
@@ -161,7 +160,7 @@ def _rewritten(answer: Callable, inputs: list, outputs: list, hint: str, most: i
     """The outputs once `answer`, and no other rewrite, has reached equilibrium within `most` uses."""
     graph, uses = rw.FunctionGraph(inputs, outputs), 0
 
-    def count(*_: Any) -> None:  # the driver's own limit is far higher, and takes seconds to reach
+    def count(*_: object) -> None:  # the driver's own limit is far higher, and takes seconds to reach
         nonlocal uses
         if (uses := uses + 1) >= most:
             raise rw.RewriteLoop
@@ -188,7 +187,7 @@ def _product(factors: list[Variable], rng: np.random.Generator) -> Variable:
     return factors[0]
 
 
-def _expression(case: dict[str, Any], s: Variable, x: Variable, M: Variable) -> Variable:
+def _expression(case: Case, s: Variable, x: Variable, M: Variable) -> Variable:
     steps: dict[str, Callable] = {
         "x * exp(x)": lambda x: x * rw.exp(x),
         "s + x": lambda x: s + x,
@@ -256,7 +255,7 @@ _TANGENTS = [
     {"y": "x - s * x * x", "repeated": 6, "wrt": "x"},
     {"y": "tanh(x)", "repeated": 1100, "wrt": "x"},
 ]
-_PROGRAMS = [{"nodes": n, "reach": reach} for n, reach in [(3, 1), (6, 2), (10, 3), (20, 4), (40, 5)]]
+_PROGRAMS = named(("nodes", "reach"), (3, 1), (6, 2), (10, 3), (20, 4), (40, 5))
 
 hw7 = Homework(
     "hw7",
