@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from course_lib.rewrite import Step, Variable, toposort
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
+from course_lib.rewrite import Step, Variable, toposort
 from course_lib.viz._toolkit import draw
 from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz._toolkit.layers import Layout, layered

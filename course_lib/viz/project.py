@@ -2,10 +2,10 @@
 
 import networkx as nx
 import numpy as np
-from course_lib.comm import Run
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from course_lib.comm import Run
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, byte_size, canvas, colour, finish, panels
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from course_lib.comm import Run
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from course_lib.comm import Run
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import (
     GREY,

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.decentralized import Training
 from matplotlib.axes import Axes
 
+from course_lib.decentralized import Training
 from course_lib.viz._toolkit import chart
 from course_lib.viz._toolkit.checks import check_choice
 from course_lib.viz.figure import Picture, canvas, finish, time_unit
@@ -38,7 +38,7 @@ def curves(
         if log:
             name += " (always 0)" if values.max() <= floor else ""
             values = np.where(values > floor, values, np.nan)
-        chart.curve(ax, i, across / scale, values.mean(axis=0), name, **chart.staggered(i))
+        chart.curve(ax, i, across / scale, values.mean(axis=0), name, **chart.staggered(i, len(across)))
         if len(values) > 1:
             chart.band(ax, i, across / scale, values)
     ax.set(xlabel=label, ylabel=LABELS[y], yscale="log" if log else "linear")

@@ -24,9 +24,9 @@ def dashes(index: int) -> object:
     return DASHES[index % len(DASHES)]
 
 
-def staggered(index: int) -> dict[str, Any]:
-    """The style of a curve with many points: a few markers, at other places than its neighbours'."""
-    return {"markevery": (0.03 * (index % 7), 0.2), "ms": 5}
+def staggered(index: int, points: int) -> dict[str, Any]:
+    """The style of a curve of many `points`: a few markers, at other places than its neighbours'."""
+    return {"markevery": (index % 5 * points // 40, max(1, points // 8)), "ms": 5}
 
 
 def band(ax: Axes, index: int, x: ArrayLike, values: ArrayLike, alpha: float = 0.18) -> None:

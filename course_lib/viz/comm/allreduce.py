@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.comm import Network, Run
-from course_lib.comm.collectives import cost
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.patches import Patch
 
+from course_lib.comm import Network, Run
+from course_lib.comm.collectives import cost
 from course_lib.viz._toolkit import chart
 from course_lib.viz.comm.blocks import Trace, blocks
 from course_lib.viz.figure import INK, Picture, byte_size, canvas, colour, finish, marker, panels, time_unit

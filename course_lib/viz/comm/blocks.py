@@ -1,9 +1,9 @@
 """Blocks moving between ranks: a column for each rank, and an arrow for each message of one round."""
 
 import numpy as np
-from course_lib._plumbing.arguments import whole_number
 from matplotlib.axes import Axes
 
+from course_lib._plumbing.arguments import whole_number
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.comm.following import COMBINING, Move, Trace, follow
 from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on

@@ -1,10 +1,10 @@
 """The wait graph of a deadlock: who waits for whom."""
 
 import numpy as np
-from course_lib.comm import Deadlock
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
+from course_lib.comm import Deadlock
 from course_lib.viz._toolkit import draw
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, ink_on
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
 from course_lib._plumbing.arguments import whole_number
 from course_lib.comm import Network, simulate
 from course_lib.comm.program import Comm
-
 from course_lib.viz._toolkit.checks import check_choice
 
 KINDS = ("bcast", "reduce", "scatter", "gather", "allgather", "allreduce", "alltoall", "scan", "barrier")

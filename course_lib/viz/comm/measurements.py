@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from course_lib.comm import Run
-from course_lib.comm.measure import Measurement
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
+from course_lib.comm import Run
+from course_lib.comm.measure import Measurement
 from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import (
     GREY,

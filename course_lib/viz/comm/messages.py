@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-from course_lib.comm import Network, Run
 from matplotlib.axes import Axes
 
+from course_lib.comm import Network, Run
 from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, duration, finish, panels
 

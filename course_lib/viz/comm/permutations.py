@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
-from course_lib._plumbing.arguments import whole_number
-from course_lib.comm import benes
 from matplotlib.axes import Axes
 
+from course_lib._plumbing.arguments import whole_number
+from course_lib.comm import benes
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, counted, finish
 

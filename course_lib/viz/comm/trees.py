@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from course_lib.comm import Run
 from matplotlib.axes import Axes
 
+from course_lib.comm import Run
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, duration, finish, ink_on, panels
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from course_lib._plumbing.arguments import non_negative
-from course_lib.cyclades import Schedule
 from matplotlib.axes import Axes
 
+from course_lib._plumbing.arguments import non_negative
+from course_lib.cyclades import Schedule
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, panels
 
 GIANT = 0.25  # a component that holds this share of its batch is called giant

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.cyclades.graphs import conflict_graph
 from matplotlib.axes import Axes
 from scipy import sparse
 
+from course_lib.cyclades.graphs import conflict_graph
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, counted, finish, panels
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.cyclades.interleaving import Race
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from course_lib.cyclades.interleaving import Race
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import ALERT, INK, PALE, Picture, canvas, colour, finish, ink_on, marker
 

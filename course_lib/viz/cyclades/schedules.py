@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.cyclades import Schedule
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from course_lib.cyclades import Schedule
 from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
 

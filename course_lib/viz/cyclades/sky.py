@@ -1,12 +1,12 @@
 """Figures of a Cyclades schedule."""
 
 import numpy as np
-from course_lib._plumbing.arguments import whole_number
-from course_lib.cyclades import Schedule
-from course_lib.problems.sky import Sky
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from course_lib._plumbing.arguments import whole_number
+from course_lib.cyclades import Schedule
+from course_lib.problems.sky import Sky
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, panels
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
-from course_lib._plumbing.arguments import whole_number
-from course_lib.problems.sky import Sky
-from course_lib.problems.sky_fit import Catalogue, catalogue, model
 from matplotlib.axes import Axes
 from matplotlib.colors import AsinhNorm
 
+from course_lib._plumbing.arguments import whole_number
+from course_lib.problems.sky import Sky
+from course_lib.problems.sky_fit import Catalogue, catalogue, model
 from course_lib.viz.figure import GREY, INK, Picture, colour, counted, finish, marker, panels
 
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
-from course_lib.decentralized.timetables import Turn
-from course_lib.topology import Edge
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from course_lib.decentralized.timetables import Turn
+from course_lib.topology import Edge
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.decentralized.topology import node_places
 from course_lib.viz.figure import (

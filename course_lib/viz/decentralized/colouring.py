@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-from course_lib.topology import Edge, parse_links
-from course_lib.topology.colouring import Step
 from matplotlib.axes import Axes
 
+from course_lib.topology import Edge, parse_links
+from course_lib.topology.colouring import Step
 from course_lib.viz._toolkit import draw
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
 

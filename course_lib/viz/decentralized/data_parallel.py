@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.decentralized import Training
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from course_lib.decentralized import Training
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, duration, finish, panels
 from course_lib.viz.training import curves

@@ -41,7 +41,7 @@ def steps_and_time(
     for ax, xs, unit in ((left, dict.fromkeys(losses, steps), "steps"), (right, clocks, "ms")):
         arrivals = {}
         for i, (name, loss) in enumerate(losses.items()):
-            chart.curve(ax, i, xs[name], loss, name, **chart.staggered(i))
+            chart.curve(ax, i, xs[name], loss, name, **chart.staggered(i, len(loss)))
             if (below := np.flatnonzero(loss <= target)).size:
                 near = [below[0], max(below[0] - 1, 0)]
                 arrivals[name] = float(np.interp(target, loss[near], xs[name][near]))

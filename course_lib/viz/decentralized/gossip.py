@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-from course_lib.topology import laplacian, spectral_gap
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 
+from course_lib.topology import laplacian, spectral_gap
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.decentralized.topology import node_name, node_places
 from course_lib.viz.figure import ALERT, GREY, INK, Picture, canvas, colour, finish, marker, panels

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-from course_lib.decentralized.matcha import Plan
 from matplotlib.axes import Axes
 
+from course_lib.decentralized.matcha import Plan
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.decentralized.topology import RARE, draw_links, node_name, node_places, number_spots
 from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, marker, panels

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.decentralized.timing import TimedRun
 from matplotlib.axes import Axes
 
+from course_lib.decentralized.timing import TimedRun
 from course_lib.viz._toolkit import chart
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, panels, time_unit
 

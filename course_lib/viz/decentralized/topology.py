@@ -6,9 +6,9 @@ from numbers import Real
 
 import networkx as nx
 import numpy as np
-from course_lib.topology import Edge
 from matplotlib.axes import Axes
 
+from course_lib.topology import Edge
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from course_lib.decentralized import History
-from course_lib.problems import Classification, NeuralRegression
 from matplotlib.axes import Axes
 
+from course_lib.decentralized import History
+from course_lib.problems import Classification, NeuralRegression
 from course_lib.viz._toolkit import chart
 from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, duration, finish, marker, panels

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from course_lib.decentralized import History
-from course_lib.problems import network
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from course_lib.decentralized import History
+from course_lib.problems import network
 from course_lib.viz._toolkit import chart
 from course_lib.viz._toolkit.checks import check_choice
 from course_lib.viz.figure import (

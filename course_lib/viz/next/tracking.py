@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from course_lib.decentralized._training.history import History
 from matplotlib.axes import Axes
 from scipy.sparse.csgraph import connected_components
 
+from course_lib.decentralized import History
 from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.figure import GREY, INK, Picture, colour, finish, marker, panels
 
@@ -22,7 +22,7 @@ def settling(grid: np.ndarray, losses: np.ndarray, path: np.ndarray) -> Picture:
     for i, own in enumerate(losses.T):
         left.plot(grid, own, color=colour(i), linewidth=1)
         left.plot(last[i], np.interp(last[i], grid, own), marker(i), color=colour(i), label=f"agent {i}")
-        chart.curve(right, i, np.arange(len(path)), path[:, i], **chart.staggered(i))
+        chart.curve(right, i, np.arange(len(path)), path[:, i], **chart.staggered(i, len(path)))
     left.axvline(best, color=GREY, linestyle=":")
     left.set(xlabel="parameter w", ylabel="loss")
     left.legend(loc="upper center", ncols=2, edgecolor="white", framealpha=1)
@@ -91,8 +91,8 @@ def step_rules(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Picture:
     """For each rule, its step sizes and the size of the slope of U that they leave."""
     left, right = panels(1, 2, (9, 3.6))
     for i, (name, (sizes, slopes)) in enumerate(runs.items()):
-        chart.curve(left, i, np.arange(len(sizes)), sizes, name, **chart.staggered(i))
-        chart.curve(right, i, np.arange(len(slopes)), np.maximum(slopes, FLOOR), name, **chart.staggered(i))
+        for ax, values in ((left, sizes), (right, np.maximum(slopes, FLOOR))):
+            chart.curve(ax, i, np.arange(len(values)), values, name, **chart.staggered(i, len(values)))
     left.set(xlabel="step", ylabel="step size γ", ylim=(-0.03, 1.2))
     chart.legend(left, "upper center", ncols=3, columnspacing=1)
     right.set(xlabel="step", ylabel="|slope of U| at the mean", yscale="log")
@@ -111,7 +111,7 @@ def outcomes(runs: Mapping[str, History], by_bytes: bool = False) -> Picture:
             x = run.nbytes / 2**20 if by_bytes else run.steps
             first = int(measure == "disagreement")  # the agents start equal, and 0 has no logarithm
             values = np.maximum(getattr(run, measure), FLOOR)
-            chart.curve(ax, i, x[first:], values[first:], name, **chart.staggered(i))
+            chart.curve(ax, i, x[first:], values[first:], name, **chart.staggered(i, len(x)))
         ax.set(xlabel="MiB sent by all agents" if by_bytes else "step", ylabel=measure, yscale="log")
         ax.minorticks_off()
         ends = [max(getattr(run, measure)[-1], FLOOR) for run in runs.values()]

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from course_lib.rewrite import Variable, toposort
 from matplotlib.axes import Axes
 
+from course_lib.rewrite import Variable, toposort
 from course_lib.viz._toolkit import chart
 from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz.expressions import draw_graph

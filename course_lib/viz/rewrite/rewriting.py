@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from course_lib.rewrite import Profile, Variable
-from course_lib.rewrite.inplace import InPlace
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from course_lib.rewrite import Profile, Variable
+from course_lib.rewrite.inplace import InPlace
 from course_lib.viz.expressions import operations
 from course_lib.viz.figure import ALERT, INK, PALE, Picture, canvas, colour, counted, finish, panels
 
