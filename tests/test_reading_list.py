@@ -34,7 +34,7 @@ def test_a_lecture_links_to_its_files_and_says_how_to_show_the_first(path):
     ending = nbformat.read(path, 4).cells[-1].source
     files = LISTED[path.name[:2]]
     modules = [file.removesuffix(".py").replace("/", ".") for file in files]
-    assert re.findall(r"\[`([\w.]+)`\]\(\.\./course_lib/(\S+)\)", ending) == list(zip(modules, files))
+    assert re.findall(r"\[([\w.]+)\]\(\.\./course_lib/(\S+)\)", ending) == list(zip(modules, files))
 
     # Under `course lab DIR` the library is not beside the notebooks, and `??` is the way to the source.
     statement, name = re.search(r"`(from course_lib[^`]+)` and then `(\w+)\?\?`", ending).groups()
