@@ -1,6 +1,7 @@
 """Cyclades: updates run on many cores without locks, and give the same result as on one.
 
 Pan et al., "CYCLADES: Conflict-free Asynchronous Machine Learning", NeurIPS 2016.
+The algorithm is `schedule` in scheduler.py.
 """
 
 from course_lib.cyclades._runtime.debug import AccessError, check_access

@@ -1,22 +1,33 @@
 """Three ways to run a problem's updates: one after another, by a Cyclades schedule, and Hogwild!.
 
-All three run the same loop (see `threads.py`), and differ only in how they share the updates out.
+They differ only in how they share the updates out. In all three, the thread of each core does this:
+
+    for batch in batches:
+        for u in batch[core]:
+            update(u, w, data)
+        barrier.wait()
+
 An `@njit` update runs without the GIL. A plain Python one gives the same answers, but no speed-up.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import whole_number
 from course_lib.cyclades._runtime.inputs import update_numbers
 from course_lib.cyclades._runtime.threads import Result, run_shares
 from course_lib.cyclades._runtime.verification import verified_shares
+from course_lib.cyclades.record import Batches, Schedule
 from course_lib.problems.updates import UpdateProblem
 
 
 def run_serial(
-    problem: UpdateProblem, order: Any = None, epochs: int = 1, w: Any = None, *, losses: bool = False
+    problem: UpdateProblem,
+    order: ArrayLike | None = None,
+    epochs: int = 1,
+    w: ArrayLike | None = None,
+    *,
+    losses: bool = False,
 ) -> Result:
     """Apply the updates in `order` to a copy of `w`, and do so `epochs` times.
 
@@ -28,7 +39,12 @@ def run_serial(
 
 
 def run_cyclades(
-    problem: UpdateProblem, schedule: Any, epochs: int = 1, w: Any = None, *, losses: bool = False
+    problem: UpdateProblem,
+    schedule: Schedule | Batches,
+    epochs: int = 1,
+    w: ArrayLike | None = None,
+    *,
+    losses: bool = False,
 ) -> Result:
     """Run a thread for each core of the schedule, with a barrier after each batch.
 
@@ -42,9 +58,9 @@ def run_cyclades(
 def run_hogwild(
     problem: UpdateProblem,
     threads: int,
-    order: Any = None,
+    order: ArrayLike | None = None,
     epochs: int = 1,
-    w: Any = None,
+    w: ArrayLike | None = None,
     *,
     losses: bool = False,
 ) -> Result:

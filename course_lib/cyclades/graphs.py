@@ -1,11 +1,11 @@
 """The conflict graph, which joins two updates if they touch the same parameter."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-from course_lib.cyclades.scheduler import access_pattern
+from course_lib.cyclades._runtime.inputs import Access, access_pattern
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MOST_EDGES = 1_000_000  # NetworkX needs a few hundred bytes for each
 
 
-def conflict_graph(access: Any) -> "nx.Graph":
+def conflict_graph(access: Access) -> "nx.Graph":
     """A node for each row of `access`, and an edge for each two rows with an entry in the same column.
 
     For small inputs only: a parameter that m updates touch makes m(m - 1)/2 edges.
@@ -36,7 +36,7 @@ def conflict_graph(access: Any) -> "nx.Graph":
     return graph
 
 
-def max_degree(access: Any) -> int:
+def max_degree(access: Access) -> int:
     """Δ, the most updates that any one conflicts with. It is exact, and never holds the graph in memory."""
     touches = _touches(access)
     touched_by = touches.T.tocsr()
@@ -51,13 +51,13 @@ def max_degree(access: Any) -> int:
     return best
 
 
-def _touches(access: Any) -> Any:
+def _touches(access: Access) -> sparse.csr_array:
     """`access` with True for each entry. A stored zero counts, as it does for the scheduler."""
-    access = access_pattern(access)
-    return sparse.csr_array((np.ones(access.nnz, bool), access.indices, access.indptr), shape=access.shape)
+    rows = access_pattern(access)
+    return sparse.csr_array((np.ones(rows.nnz, bool), rows.indices, rows.indptr), shape=rows.shape)
 
 
-def _neighbours(u: int, touches: Any, touched_by: Any) -> np.ndarray:
+def _neighbours(u: int, touches: sparse.csr_array, touched_by: sparse.csr_array) -> np.ndarray:
     """The updates two steps from u in the bipartite graph: to a parameter, and back."""
     parameters = touches.indices[touches.indptr[u] : touches.indptr[u + 1]]
     updates = np.unique(touched_by[parameters].indices)

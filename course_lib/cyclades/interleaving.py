@@ -7,12 +7,13 @@ as in code with no locks and no atomics, a write replaces whatever is there, so 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import whole_number
-from course_lib.cyclades.scheduler import access_pattern
+from course_lib.cyclades._runtime.inputs import access_pattern, starting_weights
 from course_lib.problems.updates import UpdateProblem
 
 
@@ -24,7 +25,7 @@ class Step:
     update: int
     kind: Literal["read", "write"]
     parameter: int
-    value: Any  # a number, or a row of numbers
+    value: float | np.ndarray  # a number, or a row of numbers
     erases: bool = False  # a write to a parameter that another thread wrote after this update read it
 
 
@@ -45,17 +46,14 @@ class Race:
         return f"<Race: {len(self.steps):,} steps, {self.erasing_share:.1%} of writes erased another>"
 
 
-def interleave(problem: UpdateProblem, threads: int, *, w: Any = None, seed: int = 0) -> Race:
+def interleave(problem: UpdateProblem, threads: int, *, w: ArrayLike | None = None, seed: int = 0) -> Race:
     """One epoch from `w` (or `problem.start`), in which thread i of p runs updates i, i + p, i + 2p, ...
 
     An update reads its parameters one by one, computes on its own copies, and writes back those it changed.
     """
     threads = whole_number("threads", threads)
     chance = random.Random(whole_number("seed", seed, least=0))
-    start = np.array(problem.start if w is None else w, dtype=float, order="C")
-    if start.shape != problem.start.shape:
-        raise ValueError(f"w must have the shape of problem.start, {problem.start.shape}, not {start.shape}.")
-    access = access_pattern(problem.access)
+    start, access = starting_weights(problem, w), access_pattern(problem.access)
     indptr, indices = access.indptr.tolist(), access.indices.tolist()
     shared, scratch = start.copy(), start.copy()
     writes = [0] * len(start)  # how often each parameter has been written

@@ -1,4 +1,4 @@
-"""The scheduler's steps in plain Python. `compiled.py` gives the same answers, faster.
+"""The scheduler's steps in plain Python. `_runtime/compiled.py` gives the same answers, faster.
 
 An update is known here by its position i in the sampled order. Update u touches the parameters
 `indices[indptr[u] : indptr[u + 1]]`, as in SciPy's CSR format.

@@ -1,9 +1,12 @@
 """A schedule: which core runs which update, and when."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+Batches = Iterable[Iterable[Iterable[int]]]  # a schedule written by hand, as `batches[b][core]`
 
 
 @dataclass(frozen=True, eq=False, repr=False)

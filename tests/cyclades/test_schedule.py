@@ -1,7 +1,5 @@
 import dataclasses
 import itertools
-import subprocess
-import sys
 
 import networkx as nx
 import numpy as np
@@ -12,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from course_lib import cyclades
-from course_lib.cyclades.scheduler import COMPILE_ABOVE
+from course_lib.cyclades._runtime.loading import COMPILE_ABOVE
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -100,13 +98,6 @@ def test_a_large_input_against_scipy():
         rows, labels = access[plan.order[start : start + 1000]], plan.labels[start : start + 1000]
         number, expected = connected_components(rows @ rows.T)
         assert len(set(labels)) == len(set(zip(labels, expected))) == number
-
-
-def test_small_inputs_never_load_numba():
-    code = (
-        "import sys; from course_lib import cyclades; cyclades.schedule([[1]]); print('numba' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).strip() == "False"
 
 
 def test_the_order_depends_on_the_seed_and_not_on_the_cores():

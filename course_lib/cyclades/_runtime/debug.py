@@ -6,19 +6,19 @@ there. If its result changes, it read there.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from course_lib.cyclades._runtime.inputs import (
+    access_pattern,
     first_not_finite,
-    is_compiled,
     read_only,
     starting_weights,
     update_numbers,
 )
+from course_lib.cyclades._runtime.loading import is_compiled
 from course_lib.cyclades._runtime.threads import UpdateError
-from course_lib.cyclades.scheduler import access_pattern
 from course_lib.problems.updates import UpdateProblem
 
 BLOCK = 256  # updates between two searches of the whole array for stray writes
@@ -32,7 +32,7 @@ class AccessError(ValueError):
         self.update, self.parameter = update, parameter
 
 
-def check_access(problem: UpdateProblem, order: Any = None, w: Any = None) -> None:
+def check_access(problem: UpdateProblem, order: ArrayLike | None = None, w: ArrayLike | None = None) -> None:
     """Run the updates in `order`, slowly, and raise `AccessError` if one touches an undeclared parameter.
 
     It sees this one run from `w`: not a branch that is never taken, nor a read that has no effect on the
@@ -43,7 +43,7 @@ def check_access(problem: UpdateProblem, order: Any = None, w: Any = None) -> No
     order = update_numbers("order", order, access.shape[0])
     update = problem.update
     if is_compiled(update):
-        from course_lib.cyclades._runtime.kernel import compile_update, recompiled
+        from course_lib.cyclades._runtime.machine import compile_update, recompiled
 
         update, _ = compile_update(recompiled(update, boundscheck=True), w, data)
     nonsense = _nonsense(w)

@@ -1,39 +1,50 @@
-"""What compiled threads need and Numba lacks: atomic integers, a clock, and sleep.
+"""What compiled threads need and Numba lacks: atomic integers, a clock, sleep, and a choice of signature.
 
-An `@intrinsic` gives a signature and the LLVM instructions for it. Numba's cache does not notice changes
-to this file: after one, save `kernel.py` too.
+An `@intrinsic` gives a signature and the LLVM instructions for it. All that goes beyond Numba's manual is in
+this file, and has a test in test_machine.py. Numba's cache does not notice changes to this file: after one,
+save `kernel.py` too.
 """
 
 import time
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import NumbaError, extending, njit, typeof, types
 from numba.core import cgutils
+
+from course_lib.cyclades._runtime.inputs import Update
+
+# Numba has no public names for these types.
+Signature: TypeAlias = Any
+Context: TypeAlias = Any
+Jitted: TypeAlias = Any
+Definition = tuple[Signature, Callable[..., ir.Value]]
 
 intrinsic: Any = extending.intrinsic  # its type hints describe the definition, not the call
 sleep_microseconds: Any = types.ExternalFunction("usleep", types.int32(types.uint32))
 
 
-def _first(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _first(context: Context, builder: ir.IRBuilder, signature: Signature, args: Sequence) -> ir.Value:
     return context.make_array(signature.args[0])(context, builder, args[0]).data
 
 
 @intrinsic
-def atomic_read(_: Any, array: Any) -> Any:
+def atomic_read(_: Context, array: types.Array) -> Definition:
     """`array[0]`, read afresh. We then see all that other threads wrote before they incremented it."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(context: Context, builder: ir.IRBuilder, signature: Signature, args: Sequence) -> ir.Value:
         return builder.load_atomic(_first(context, builder, signature, args), "acquire", 8)
 
     return types.int64(array), build
 
 
 @intrinsic
-def atomic_increment(_: Any, array: Any) -> Any:
+def atomic_increment(_: Context, array: types.Array) -> Definition:
     """`array[0] += 1` as one step that no other thread can split. Returns the old value."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(context: Context, builder: ir.IRBuilder, signature: Signature, args: Sequence) -> ir.Value:
         one = ir.IntType(64)(1)
         return builder.atomic_rmw("add", _first(context, builder, signature, args), one, "acq_rel")
 
@@ -41,10 +52,10 @@ def atomic_increment(_: Any, array: Any) -> Any:
 
 
 @intrinsic
-def nanoseconds(_: Any) -> Any:
+def nanoseconds(_: Context) -> Definition:
     """The system's monotonic clock."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(context: Context, builder: ir.IRBuilder, signature: Signature, args: Sequence) -> ir.Value:
         int32, int64 = ir.IntType(32), ir.IntType(64)
         timespec = cgutils.alloca_once(builder, ir.LiteralStructType([int64, int64]))
         kind = ir.FunctionType(int32, [int32, timespec.type])
@@ -57,24 +68,49 @@ def nanoseconds(_: Any) -> Any:
 
 
 @intrinsic
-def borrowed(_: Any, value: Any) -> Any:
+def borrowed(_: Context, value: types.Type) -> Definition:
     """The same array or tuple, without reference counts. The caller must keep the original alive.
 
     Otherwise every update counts its references to the shared arrays, and the threads queue for the counters.
     """
 
-    def strip(context: Any, builder: Any, kind: Any, item: Any) -> Any:
+    def strip(context: Context, builder: ir.IRBuilder, kind: types.Type, item: ir.Value) -> ir.Value:
         if isinstance(kind, types.Array):
             array = context.make_array(kind)(context, builder, item)
             array.meminfo = cgutils.get_null_value(array.meminfo.type)
-            return array._getvalue()
+            return array._getvalue()  # as in the manual's example of an extension; there is no other way
         if isinstance(kind, types.Tuple | types.UniTuple | types.NamedTuple | types.NamedUniTuple):
             parts = zip(kind.types, cgutils.unpack_tuple(builder, item, len(kind)), strict=True)
             return context.make_tuple(builder, kind, [strip(context, builder, *part) for part in parts])
         context.nrt.incref(builder, kind, item)
         return item
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(context: Context, builder: ir.IRBuilder, signature: Signature, args: Sequence) -> ir.Value:
         return strip(context, builder, value, args[0])
 
     return value(value), build
+
+
+def compile_update(update: Jitted, w: np.ndarray, data: object) -> tuple[Update, Signature]:
+    """The update compiled for these arguments, and its signature."""
+    try:
+        arguments = (types.int64, typeof(w), typeof(data))
+    except (ValueError, NumbaError):
+        raise TypeError("The data of an @njit update must be a tuple of arrays and numbers.") from None
+    try:
+        try:
+            update.compile(arguments)
+        except RuntimeError:  # it was declared with a signature, and takes no other
+            (update := recompiled(update)).compile(arguments)
+    except (TypeError, NumbaError) as error:
+        raise TypeError(
+            f"Numba cannot compile {update.__name__}(u, w, data), for the reason above. "
+            "An update takes these three arguments, and may change w but not data."
+        ) from error
+    return update, update.overloads[arguments].signature
+
+
+def recompiled(update: Jitted, **options: bool) -> Jitted:
+    """A fresh copy of an `@njit` function. It keeps the options not given, since `fastmath` changes bits."""
+    kept = {name: value for name, value in update.targetoptions.items() if name != "nopython"}
+    return njit(locals=update.locals, **kept | options)(update.py_func)

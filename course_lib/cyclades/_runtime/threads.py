@@ -7,16 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import whole_number
-from course_lib.cyclades._runtime.inputs import first_not_finite, is_compiled, read_only, starting_weights
+from course_lib.cyclades._runtime.inputs import LINE, Update, first_not_finite, read_only, starting_weights
+from course_lib.cyclades._runtime.loading import is_compiled
 from course_lib.problems.updates import UpdateProblem
 
 MOST_THREADS = 1024
-LINE = 16  # integers that fill 128 bytes; threads that write closer together than this slow each other down
 PATIENCE = 2.0  # seconds that a stopped run waits for the updates under way
 
 
@@ -42,9 +42,9 @@ class UpdateError(RuntimeError):
 
 
 def plain_epoch(
-    update: Callable[[int, np.ndarray, Any], None],
+    update: Update,
     w: np.ndarray,
-    data: Any,
+    data: object,
     barrier: threading.Barrier,
     updates: np.ndarray,
     starts: np.ndarray,
@@ -73,7 +73,7 @@ def run_shares(
     starts: np.ndarray,
     cores: int,
     epochs: int,
-    w: Any,
+    w: ArrayLike | None,
     losses: bool,
 ) -> Result:
     """Run updates laid out as in a `Schedule`, on threads that live through all the epochs."""

@@ -1,13 +1,13 @@
 """A check on any schedule, however it was made, that shares no logic with the scheduler."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from course_lib.cyclades._runtime.inputs import update_numbers
-from course_lib.cyclades.record import Schedule
-from course_lib.cyclades.scheduler import access_pattern
+from course_lib.cyclades._runtime.inputs import Access, access_pattern, update_numbers
+from course_lib.cyclades.record import Batches, Schedule
 
 COMPILE_ABOVE = 100_000  # entries of the access matrix
 
@@ -20,7 +20,7 @@ class ScheduleError(ValueError):
         self.updates, self.parameter = updates, parameter
 
 
-def verify(access: Any, schedule: Any, order: Any = None) -> None:
+def verify(access: Access, schedule: Schedule | Batches, order: ArrayLike | None = None) -> None:
     """Raise `ScheduleError` unless the schedule must give the same result as a serial run.
 
     `schedule` is a `Schedule`, or nested lists in which `schedule[b][core]` lists update numbers.
@@ -32,20 +32,22 @@ def verify(access: Any, schedule: Any, order: Any = None) -> None:
     verified_shares(access, schedule, order)
 
 
-def verified_shares(access: Any, schedule: Any, order: Any = None) -> tuple[np.ndarray, np.ndarray, int]:
+def verified_shares(
+    access: Access, schedule: Schedule | Batches, order: ArrayLike | None = None
+) -> tuple[np.ndarray, np.ndarray, int]:
     """Verify a schedule, and return its `updates`, `starts` and `cores` as `Schedule` defines them."""
-    access = access_pattern(access)
-    count, parameters = access.shape
-    updates, starts, cores = _flat(schedule)
-    updates = _each_once("The schedule", updates, count)
+    matrix = access_pattern(access)
+    count, parameters = matrix.shape
+    listed, starts, cores = _flat(schedule)
+    updates = _each_once("The schedule", listed, count)
     if order is None and isinstance(schedule, Schedule):
         order = schedule.order
     position = np.empty(count, np.int64)
     position[updates if order is None else _each_once("The order", order, count)] = np.arange(count)
 
-    search = _compiled_search() if access.nnz > COMPILE_ABOVE else _first_fault
-    rows = access.indptr[updates], access.indptr[updates + 1]
-    i, k, parameter = search(*rows, access.indices, parameters, position[updates], starts, cores)
+    search = _compiled_search() if matrix.nnz > COMPILE_ABOVE else _first_fault
+    rows = matrix.indptr[updates], matrix.indptr[updates + 1]
+    i, k, parameter = search(*rows, matrix.indices, parameters, position[updates], starts, cores)
     if parameter < 0:
         return updates, starts, cores
 
@@ -86,13 +88,13 @@ def _first_fault(
 
 
 @cache
-def _compiled_search() -> Any:
+def _compiled_search() -> Callable[..., tuple[int, int, int]]:
     from numba import njit
 
     return njit(cache=True, nogil=True)(_first_fault)
 
 
-def _flat(schedule: Any) -> tuple[Any, np.ndarray, int]:
+def _flat(schedule: Schedule | Batches) -> tuple[ArrayLike, np.ndarray, int]:
     if isinstance(schedule, Schedule):
         starts, cores = np.array(schedule.starts, np.int64), schedule.cores
         if (
@@ -114,7 +116,7 @@ def _flat(schedule: Any) -> tuple[Any, np.ndarray, int]:
     return [u for share in shares for u in share], np.cumsum([0, *map(len, shares)]), cores
 
 
-def _each_once(name: str, values: Any, count: int) -> np.ndarray:
+def _each_once(name: str, values: ArrayLike, count: int) -> np.ndarray:
     try:
         numbers = update_numbers(name, values, count)
     except ValueError as error:
