@@ -1,7 +1,12 @@
-"""Who can talk to whom: graphs, mixing weights and matchings. Any NetworkX node labels will do."""
+"""Who can talk to whom: graphs, mixing weights and matchings. Any NetworkX node labels will do.
 
+The edge colouring is `matchings` in colouring.py.
+"""
+
+from course_lib.topology._checks import Edge, check_graph
+from course_lib.topology._readers.backbones import backbone, backbone_names
 from course_lib.topology._readers.files import parse_links, read
-from course_lib.topology.backbones import backbone, backbone_names
+from course_lib.topology._readers.published import paper, paper_names
 from course_lib.topology.colouring import matchings
 from course_lib.topology.families import (
     barbell,
@@ -13,8 +18,6 @@ from course_lib.topology.families import (
     star,
     torus,
 )
-from course_lib.topology.graphs import Edge, check_graph
-from course_lib.topology.published import paper, paper_names
 from course_lib.topology.weights import best_constant, laplacian, metropolis, spectral_gap
 
 __all__ = [

@@ -11,7 +11,7 @@ from itertools import combinations, count
 
 import networkx as nx
 
-from course_lib.topology.graphs import Edge, check_links
+from course_lib.topology._checks import Edge, check_links
 
 # partner[node][colour] is the node at the other end of `node`'s edge of that colour.
 Partners = dict[Hashable, dict[int, Hashable]]
@@ -31,48 +31,13 @@ def matchings(graph: nx.Graph) -> list[list[Edge]]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
-@dataclass(frozen=True)
-class Step:
-    """A colouring just after an attempt to colour `edge`. A failed attempt leaves it out of `colours`.
+def _colour_edges(
+    partner: Partners, edges: Sequence[Edge], reach: int
+) -> Iterator[tuple[Edge, list[Hashable]]]:
+    """The algorithm: fill in `partner`, and yield each step's edge and fan.
 
-    If `edge` had a colour already, the step merged that whole colour into another.
+    Greedy steps use the first `reach` colours.
     """
-
-    edge: Edge
-    colours: dict[Edge, int]
-    fan: tuple[Hashable, ...] = ()  # the neighbours of edge[0] in the fan, if the step needed one
-
-
-def steps(edges: Sequence[Edge], greedy: bool = False) -> Iterator[Step]:
-    """The attempt that `matchings` keeps, edge by edge in the order given. A `greedy` run never recolours."""
-    graph = nx.Graph(list(edges))
-    check_links(graph)
-    if graph.number_of_edges() < len(edges):
-        raise ValueError("A link appears twice; list each one once.")
-    reach = 2 * _largest_degree(edges) if greedy else _better_attempt(edges)[0]
-    partner: Partners = defaultdict(dict)
-    for edge, fan in _attempt(partner, edges, reach):
-        yield Step(edge, _colours(partner, edges), tuple(fan))
-
-
-def _better_attempt(edges: Sequence[Edge]) -> tuple[int, dict[Edge, int]]:
-    """The reach and the colours of an attempt with no greedy steps or, if that takes Δ+1, of one with them.
-
-    Wherever greedy colouring needs only Δ colours, the second attempt makes the very same choices.
-    """
-    degree = _largest_degree(edges)
-    for reach in (0, degree):
-        partner: Partners = defaultdict(dict)
-        for _ in _attempt(partner, edges, reach):
-            pass
-        colours = _colours(partner, edges)
-        if len(set(colours.values())) == degree:
-            break
-    return reach, colours
-
-
-def _attempt(partner: Partners, edges: Sequence[Edge], reach: int) -> Iterator[tuple[Edge, list[Hashable]]]:
-    """Fill in `partner`, yielding each step's edge and fan. Greedy steps use the first `reach` colours."""
     left_over = []
     for u, v in edges:
         if not (_greedy_step(partner, u, v, reach) or _konig_step(partner, u, v)):
@@ -82,15 +47,6 @@ def _attempt(partner: Partners, edges: Sequence[Edge], reach: int) -> Iterator[t
         yield (u, v), _misra_gries_step(partner, u, v)
     if left_over and (moved := _merge_two_colours(partner, edges)):  # One merge at most: it leaves Δ.
         yield moved[0], []
-
-
-def _greedy_step(partner: Partners, u: Hashable, v: Hashable, reach: int) -> bool:
-    """Try to give u–v the lowest of the first `reach` colours that is free at both ends."""
-    for colour in range(reach):
-        if colour not in partner[u] and colour not in partner[v]:
-            _paint(partner, u, v, colour)
-            return True
-    return False
 
 
 def _konig_step(partner: Partners, u: Hashable, v: Hashable) -> bool:
@@ -119,18 +75,6 @@ def _misra_gries_step(partner: Partners, u: Hashable, v: Hashable) -> list[Hasha
     return fan
 
 
-def _merge_two_colours(partner: Partners, edges: Sequence[Edge]) -> list[Edge]:
-    """If two colours meet at no node, give the edges of one the other, and return those edges."""
-    colours = _colours(partner, edges)
-    for c, d in combinations(sorted(set(colours.values())), 2):
-        if not any(c in taken and d in taken for taken in partner.values()):
-            moved = [edge for edge in colours if colours[edge] == d]
-            for u, _ in moved:
-                _paint(partner, u, _erase(partner, u, d), c)
-            return moved
-    return []
-
-
 def _fan(partner: Partners, u: Hashable, v: Hashable) -> list[Hashable]:
     """Neighbours of u, from v on, where the colour of u's edge to each is free at the one before it."""
     fan, unused = [v], dict(partner[u])
@@ -148,6 +92,73 @@ def _swap_along_path(partner: Partners, node: Hashable, c: int, d: int) -> None:
         node, c, d = following, d, c
     for u, v, colour in path:
         _paint(partner, u, v, colour)
+
+
+# Three refinements, which often save the extra colour.
+
+
+def _greedy_step(partner: Partners, u: Hashable, v: Hashable, reach: int) -> bool:
+    """Try to give u–v the lowest of the first `reach` colours that is free at both ends."""
+    for colour in range(reach):
+        if colour not in partner[u] and colour not in partner[v]:
+            _paint(partner, u, v, colour)
+            return True
+    return False
+
+
+def _merge_two_colours(partner: Partners, edges: Sequence[Edge]) -> list[Edge]:
+    """If two colours meet at no node, give the edges of one the other, and return those edges."""
+    colours = _colours(partner, edges)
+    for c, d in combinations(sorted(set(colours.values())), 2):
+        if not any(c in taken and d in taken for taken in partner.values()):
+            moved = [edge for edge in colours if colours[edge] == d]
+            for u, _ in moved:
+                _paint(partner, u, _erase(partner, u, d), c)
+            return moved
+    return []
+
+
+def _better_attempt(edges: Sequence[Edge]) -> tuple[int, dict[Edge, int]]:
+    """The reach and the colours of an attempt with no greedy steps or, if that takes Δ+1, of one with them.
+
+    Wherever greedy colouring needs only Δ colours, the second attempt makes the very same choices.
+    """
+    degree = _largest_degree(edges)
+    for reach in (0, degree):
+        partner: Partners = defaultdict(dict)
+        for _ in _colour_edges(partner, edges, reach):
+            pass
+        colours = _colours(partner, edges)
+        if len(set(colours.values())) == degree:
+            break
+    return reach, colours
+
+
+# The colouring step by step, for the figures, and its bookkeeping.
+
+
+@dataclass(frozen=True)
+class Step:
+    """A colouring just after an attempt to colour `edge`. A failed attempt leaves it out of `colours`.
+
+    If `edge` had a colour already, the step merged that whole colour into another.
+    """
+
+    edge: Edge
+    colours: dict[Edge, int]
+    fan: tuple[Hashable, ...] = ()  # the neighbours of edge[0] in the fan, if the step needed one
+
+
+def steps(edges: Sequence[Edge], greedy: bool = False) -> Iterator[Step]:
+    """The attempt that `matchings` keeps, edge by edge in the order given. A `greedy` run never recolours."""
+    graph = nx.Graph(list(edges))
+    check_links(graph)
+    if graph.number_of_edges() < len(edges):
+        raise ValueError("A link appears twice; list each one once.")
+    reach = 2 * _largest_degree(edges) if greedy else _better_attempt(edges)[0]
+    partner: Partners = defaultdict(dict)
+    for edge, fan in _colour_edges(partner, edges, reach):
+        yield Step(edge, _colours(partner, edges), tuple(fan))
 
 
 def _largest_degree(edges: Sequence[Edge]) -> int:

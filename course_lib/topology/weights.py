@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 
-from course_lib.topology.graphs import check_graph, check_links
+from course_lib.topology._checks import check_graph, check_links, mixing_matrix
 
 
 def laplacian(graph: nx.Graph) -> np.ndarray:
@@ -42,15 +42,7 @@ def spectral_gap(W: np.ndarray) -> float:
     For a symmetric W this is 1 minus the largest |eigenvalue|, leaving out that of the all-ones vector.
     It is 0 if gossip can stall and negative if it can grow. The contraction ρ is (1 − gap)².
     """
-    if isinstance(W, nx.Graph):
-        raise TypeError("W must be a mixing matrix, not a graph: use spectral_gap(metropolis(graph)).")
-    W = np.asarray(W, dtype=float)
-    if W.ndim != 2 or not 0 < W.shape[0] == W.shape[1]:
-        raise ValueError(f"W must be a square matrix, not one of shape {W.shape}.")
-    for axis, line in ((1, "Row"), (0, "Column")):
-        for i, total in enumerate(W.sum(axis=axis)):
-            if not abs(total - 1) < 1e-6:
-                raise ValueError(f"{line} {i} of W sums to {total:.7g}: every row and column must sum to 1.")
+    W = mixing_matrix(W)
     gap = float(1 - np.linalg.norm(W - 1 / len(W), ord=2))
     return 0.0 if abs(gap) < 1e-12 else gap  # Rounding must not decide whether gossip converges.
 

@@ -1,1 +1,1 @@
-"""The forms of file that `topology.read` knows. Each gives the right graph or says what is unclear."""
+"""Graphs from outside: files, typed links, real backbones and the MATCHA paper's."""

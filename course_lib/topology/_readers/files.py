@@ -9,8 +9,8 @@ from typing import Literal, get_args
 import networkx as nx
 
 from course_lib._plumbing.decoding import read_text
+from course_lib.topology._checks import Edge
 from course_lib.topology._readers import cells, edge_lists, formats, matrices, typed
-from course_lib.topology.graphs import Edge
 
 Form = Literal["links", "neighbours", "matrix"]
 

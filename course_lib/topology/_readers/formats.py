@@ -33,8 +33,8 @@ def read(text: str, suffix: str) -> nx.Graph | None:
         if suffix in suffixes.split() or re.search(mark, text):
             raise ValueError(f"this looks like {name}; save it as an edge list, CSV, GML or GraphML.")
     for name, parse, found in (
-        ("GEXF", _gexf, text.startswith("<") and "<gexf" in text),
-        ("GraphML", _graphml, suffix == ".graphml" or re.match(r"<(\?xml|graphml|!--)", text)),
+        ("GEXF", lambda xml: nx.read_gexf(io.StringIO(xml)), text.startswith("<") and "<gexf" in text),
+        ("GraphML", nx.parse_graphml, suffix == ".graphml" or re.match(r"<(\?xml|graphml|!--)", text)),
         ("GML", _gml, suffix == ".gml" or re.search(_GML_START, text)),
         ("Matrix Market", _matrix_market, re.match("(?i)%+MatrixMarket", text)),
         ("DIMACS", _dimacs, re.match(r"(c\b.*\n+)*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+\s+[acen]\s", text)),
@@ -50,14 +50,6 @@ def read(text: str, suffix: str) -> nx.Graph | None:
                     f"it is not valid {name} ({fault}); correct it or export it again."
                 ) from None
     return None
-
-
-def _gexf(text: str) -> nx.Graph:
-    return nx.read_gexf(io.StringIO(text))
-
-
-def _graphml(text: str) -> nx.Graph:
-    return nx.parse_graphml(text)
 
 
 def _gml(text: str) -> nx.Graph:

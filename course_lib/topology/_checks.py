@@ -1,8 +1,9 @@
-"""What the course asks of a communication graph. Repeated edges count as one link."""
+"""What the course asks of a communication graph and a mixing matrix. Repeated edges count as one link."""
 
 from collections.abc import Hashable
 
 import networkx as nx
+import numpy as np
 
 Edge = tuple[Hashable, Hashable]
 
@@ -32,3 +33,17 @@ def check_graph(graph: nx.Graph) -> None:
                 f"The graph is disconnected, with no path from {first!r} to {node!r}: "
                 "add links between its parts."
             )
+
+
+def mixing_matrix(W: np.ndarray) -> np.ndarray:
+    """`W` as a square array whose rows and columns sum to 1."""
+    if isinstance(W, nx.Graph):
+        raise TypeError("W must be a mixing matrix, not a graph: use spectral_gap(metropolis(graph)).")
+    W = np.asarray(W, dtype=float)
+    if W.ndim != 2 or not 0 < W.shape[0] == W.shape[1]:
+        raise ValueError(f"W must be a square matrix, not one of shape {W.shape}.")
+    for axis, line in ((1, "Row"), (0, "Column")):
+        for i, total in enumerate(W.sum(axis=axis)):
+            if not abs(total - 1) < 1e-6:
+                raise ValueError(f"{line} {i} of W sums to {total:.7g}: every row and column must sum to 1.")
+    return W
