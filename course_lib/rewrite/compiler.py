@@ -1,15 +1,20 @@
 """From a graph to a Python function that makes one NumPy call for each node."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from course_lib.rewrite._support.checks import Signature
+from course_lib.rewrite._support.profile import Profile, without_collector
 from course_lib.rewrite.function_graph import FunctionGraph
-from course_lib.rewrite.graph import Length, Variable
+from course_lib.rewrite.graph import Variable
 from course_lib.rewrite.inplace import make_inplace, validate
 from course_lib.rewrite.ops import RUNTIME, VIEWS
-from course_lib.rewrite.optimiser import FINAL, LOCAL, Global, Local, Profile, optimise, without_collector
+from course_lib.rewrite.optimiser import FINAL, LOCAL, Global, Local, optimise
+
+Results: TypeAlias = Any  # an array, or a list of them if the outputs were a list
 
 
 @without_collector()
@@ -27,33 +32,25 @@ def function(
         raise TypeError("The inputs must be a list: write function([x], ...).")
     single = not isinstance(outputs, list | tuple)
     graph = FunctionGraph(inputs, [outputs] if single else outputs)  # type: ignore[list-item,arg-type]
-    rules = _shape_rules(graph)  # from the graph as written, so that errors speak of the user's expression
+    signature = Signature(graph.inputs, graph.nodes)  # as written, so that errors speak of the user's graph
     profile = optimise(graph, local, final) if rewrite else Profile()
     if rewrite and inplace:
         make_inplace(graph, inplace)
-    return Function(graph, single, profile, rules)
+    return Function(graph, single, profile, signature)
 
 
 class Function:
     """Call it with an array for each input. `nodes` are its operations in order; `source` is its code."""
 
-    def __init__(self, graph: FunctionGraph, single: bool, profile: Profile, rules: dict[Length, str]):
+    def __init__(self, graph: FunctionGraph, single: bool, profile: Profile, signature: Signature) -> None:
         self.inputs, self.outputs, self.profile = graph.inputs, graph.outputs, profile
         self.nodes = validate(graph)
         self.source, namespace = _write(graph, self.nodes)
         exec(self.source, namespace)
-        self._run, self._single, self._rules, self._checked = namespace["compiled"], single, rules, set[Any]()
-        self._by_value = any(type(term) is tuple and term[1] is None for rule in rules for term in rule)
+        self._run, self._single, self._signature = namespace["compiled"], single, signature
 
-    def __call__(self, *arguments: Any) -> Any:
-        if len(arguments) != len(self.inputs):
-            names = ", ".join(x.label for x in self.inputs)
-            raise TypeError(f"This function takes the inputs ({names}), but got {len(arguments)}.")
-        arrays = [np.asarray(each, dtype=float) for each in arguments]
-        shapes = tuple([each.shape for each in arrays])
-        if shapes not in self._checked or self._by_value:
-            self._check_shapes(arrays)
-            self._checked.add(shapes)
+    def __call__(self, *arguments: ArrayLike) -> Results:
+        arrays = self._signature.arrays(arguments)
         with np.errstate(all="ignore"):  # a switch computes both branches, so a NaN on the way is normal
             results = self._run(*arrays)
         return results[0] if self._single else results
@@ -61,40 +58,10 @@ class Function:
     def __repr__(self) -> str:
         return f"<Function of ({', '.join(x.label for x in self.inputs)}): {len(self.nodes)} nodes>"
 
-    def _check_shapes(self, arrays: list[np.ndarray]) -> None:
-        known: dict[Any, tuple[Any, str]] = {}
-        for x, array in zip(self.inputs, arrays):
-            if array.ndim != x.ndim:
-                wanted = ", ".join("n" * x.ndim)
-                raise ValueError(f"{x.label} must have a shape like ({wanted}), not {array.shape}.")
-            for axis, n in enumerate(array.shape):
-                known[x.op, axis] = n, f"axis {axis} of {x.label} has length {n}"
-            if x.ndim == 0:
-                known[x.op, None] = array.item(), f"the length {x.label} is {array.item():g}"
-        for rule, where in self._rules.items():
-            found = dict(sorted(known.get(term, (term, f"a fixed length is {term}")) for term in rule))
-            if len(found) > 1 or not all(n >= 0 and n % 1 == 0 for n in found):
-                raise ValueError(
-                    f"The shapes do not fit in {where}: {', but '.join(found.values())}. "
-                    "Only an axis that is declared to, as in v[None, :], broadcasts."
-                )
 
-
-def _shape_rules(graph: FunctionGraph) -> dict[Length, str]:
-    """Each set of lengths that must be equal, with the first place that needs it."""
-    rules: dict[Length, str] = {}
-    for node in graph.nodes:
-        sets = list(node.lengths)
-        if node.op.name == "dot":
-            x, y = node.inputs
-            sets.append((x.lengths[-1] or frozenset([1])) | (y.lengths[0] or frozenset([1])))
-        rules |= {length: node.text(2) for length in sets if length not in rules}
-    return rules
-
-
-def _write(graph: FunctionGraph, nodes: list[Variable]) -> tuple[str, dict[str, Any]]:
+def _write(graph: FunctionGraph, nodes: list[Variable]) -> tuple[str, dict]:
     by_op = {x.op: f"x{i}" for i, x in enumerate(graph.inputs)}  # a rewrite may bring in an input's original
-    lines, namespace = [f"def compiled({', '.join(by_op.values())}):"], dict[str, Any](RUNTIME)
+    lines, namespace = [f"def compiled({', '.join(by_op.values())}):"], dict[str, object](RUNTIME)
     names: dict[Variable, str] = {}
     last_use = {x: node for node in nodes for x in node.inputs} | dict.fromkeys(graph.outputs)
     for x in last_use:

@@ -1,10 +1,10 @@
 """A graph that can be edited: nodes know their clients, and a replacement that fails is undone."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
+from course_lib.rewrite._support.checks import checked_copies
 from course_lib.rewrite._support.noticing import spread
-from course_lib.rewrite.graph import Variable, clone, toposort
+from course_lib.rewrite.graph import Client, Variable, toposort
 
 
 class Rejected(ValueError):
@@ -15,17 +15,8 @@ class FunctionGraph:
     """A private copy of the graph from `inputs` to `outputs`. A node is live if its `graph` is this one."""
 
     def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
-        if not all(isinstance(x, Variable) for x in outputs):
-            raise TypeError("The outputs must be variables, built from the inputs.")
-        if not all(isinstance(x, Variable) and x.op.name == "input" for x in inputs):
-            raise TypeError("The inputs must be a list of variables made by scalar, vector or matrix.")
+        copies = checked_copies(inputs, outputs)
         self._given = {x.op for x in inputs}
-        if len(self._given) < len(inputs):
-            raise ValueError("An input is listed twice: keep it once.")
-        copies = clone([*inputs, *outputs])
-        for node in copies:
-            if node.op.name == "input" and node.op not in self._given:
-                raise ValueError(f"The input {node.label} is missing: add it to the list of inputs.")
         self.inputs, self.outputs = [copies[x] for x in inputs], [copies[x] for x in outputs]
         self._order: list[Variable] | None = None  # `nodes`, until the next change
         self._noticed: dict[Variable, int] | None = None  # once someone asks
@@ -49,7 +40,7 @@ class FunctionGraph:
             self._noticed = spread({}, self.nodes)
         return node in self._noticed
 
-    def replace(self, old: Variable, new: Any, reason: str, *, may_cycle: bool = True) -> list[Variable]:
+    def replace(self, old: Variable, new: Variable, reason: str, *, may_cycle: bool = True) -> list[Variable]:
         """Make `old`'s clients use `new`, and return the nodes that this adds. `reason` names the rewrite.
 
         Looking for a cycle walks the graph. That can be skipped if `new` is built on `old`'s inputs.
@@ -107,7 +98,7 @@ class FunctionGraph:
                     x.clients[node, i] = None
         return added
 
-    def _move(self, clients: list[tuple[Any, int]], old: Variable, new: Variable) -> list[Variable]:
+    def _move(self, clients: list[Client], old: Variable, new: Variable) -> list[Variable]:
         """Hand `clients` from `old` to `new`, and prune what nobody uses any more."""
         self._order = None
         for user, i in clients:

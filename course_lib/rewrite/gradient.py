@@ -1,10 +1,28 @@
 """Reverse-mode differentiation: the chain rule, from the cost back to the inputs, builds a second graph."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import overload
 
+from course_lib.rewrite._support.checks import gradient_targets
 from course_lib.rewrite.graph import Variable, constant, elementwise, toposort
 from course_lib.rewrite.tensor import cos, dimshuffle, fill, log, sin, sum, switch
+
+
+def backward(cost: Variable, targets: Sequence[Variable]) -> list[Variable]:
+    """∂cost/∂x for each x of `targets`, in one sweep back through the graph."""
+    order, depends = toposort([cost]), set(targets)
+    for node in order:
+        if not depends.isdisjoint(node.inputs):
+            depends.add(node)
+    slopes = {cost: constant(1.0)}
+    for node in reversed(order):  # all of a node's clients come before it, so its slope is complete
+        if node in slopes and node.op.name in RULES:
+            for x, part in zip(node.inputs, RULES[node.op.name](slopes[node], node, *node.inputs)):
+                if part is not None and x in depends:
+                    part = _shaped_like(part, x)
+                    slopes[x] = slopes[x] + part if x in slopes else part
+    return [slopes[x] if x in slopes else fill(x, 0.0) for x in targets]
+
 
 # For z = f(x, y) and g = ∂cost/∂z, what goes back to each input. None: nothing.
 RULES: dict[str, Callable[..., Sequence[Variable | None]]] = {
@@ -35,26 +53,14 @@ RULES: dict[str, Callable[..., Sequence[Variable | None]]] = {
 }  # comparisons, //, sign and shape are flat, and have no rule
 
 
-def grad(cost: Variable, wrt: Any) -> Any:
+@overload
+def grad(cost: Variable, wrt: Variable) -> Variable: ...
+@overload
+def grad(cost: Variable, wrt: Sequence[Variable]) -> list[Variable]: ...
+def grad(cost: Variable, wrt: Variable | Sequence[Variable]) -> Variable | list[Variable]:
     """∂cost/∂wrt, for one variable or a list of them. It is zero where the cost does not depend on it."""
-    targets = list(wrt) if isinstance(wrt, list | tuple) else [wrt]
-    if not all(isinstance(x, Variable) for x in [cost, *targets]):
-        raise TypeError("grad takes variables, such as x = vector('x'), and not arrays or numbers.")
-    if cost.ndim:
-        raise ValueError(f"The cost must be a scalar, but {cost} is not: take its sum first.")
-    order, depends = toposort([cost]), set(targets)
-    for node in order:
-        if not depends.isdisjoint(node.inputs):
-            depends.add(node)
-    slopes = {cost: constant(1.0)}
-    for node in reversed(order):  # all of a node's clients come before it, so its slope is complete
-        if node in slopes and node.op.name in RULES:
-            for x, part in zip(node.inputs, RULES[node.op.name](slopes[node], node, *node.inputs)):
-                if part is not None and x in depends:
-                    part = _shaped_like(part, x)
-                    slopes[x] = slopes[x] + part if x in slopes else part
-    found = [slopes[x] if x in slopes else fill(x, 0.0) for x in targets]
-    return found if isinstance(wrt, list | tuple) else found[0]
+    found = backward(cost, gradient_targets(cost, wrt))
+    return found[0] if isinstance(wrt, Variable) else found
 
 
 def _shaped_like(g: Variable, x: Variable) -> Variable:

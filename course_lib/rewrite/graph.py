@@ -2,59 +2,50 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Number
-from typing import Any, NoReturn
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from course_lib.rewrite._support.operands import Index, frozen_array, index_order, refuse_matrix
 from course_lib.rewrite.ops import ARITHMETIC, ELEMENTWISE, LOGIC, Op
+
+Operand: TypeAlias = "Variable | ArrayLike"
+Client: TypeAlias = "tuple[Variable | None, int]"  # (node, i) has it as its i-th input; None is the caller
 
 # What is known of one axis: all the things that its length must equal. Each is a number, or (an input's op,
 # one of its axes), or (a scalar input's op, None). The empty set is length 1, and only such axes broadcast.
-Length = frozenset[Any]
+Length = frozenset[int | tuple[Op, int | None]]
 Lengths = tuple[Length, ...]
 ONE: Length = frozenset()
 _SIGNS = ("add", "sub", "mul", "div", "pow", "floordiv", "mod")
-_NO_VALUE = "A variable has no value until its function is called"
 
 
-def _operator(name: str) -> Any:
+def _operator(name: str) -> Callable[["Variable", Operand], "Variable"]:
     return lambda x, y: elementwise(name, x, y)
 
 
-def _reflected(name: str) -> Any:
+def _reflected(name: str) -> Callable[["Variable", Operand], "Variable"]:
     return lambda x, y: elementwise(name, y, x)
 
 
-def _equality(name: str) -> Any:
-    def compare(x: "Variable", y: object) -> object:
-        if isinstance(y, Variable) or isinstance(y, tuple) and any(isinstance(each, Variable) for each in y):
-            return Comparison(name, x, y)
-        numeric = isinstance(y, Number | list | tuple | range) or hasattr(y, "__array__")
-        return elementwise(name, x, y) if numeric else NotImplemented
-
-    return compare
-
-
-def _as_numpy(function: Any) -> Any:
-    return lambda *arguments, **options: function(*arguments, **options)
-
-
-def _refused(advice: str) -> Callable[..., NoReturn]:
-    def refuse(*_: object, **__: object) -> NoReturn:
-        raise TypeError(f"{_NO_VALUE}: {advice}.")
-
-    return refuse
-
-
 class Variable:
+    """`_support/operators.py` adds ==, NumPy's functions, and advice on what a variable cannot do."""
+
     __slots__ = ("op", "inputs", "dtype", "lengths", "value", "graph", "clients")
 
-    def __init__(self, op: Op, inputs: Iterable[Any], dtype: type, lengths: Lengths, value: Any = None):
+    def __init__(
+        self,
+        op: Op,
+        inputs: Iterable["Variable"],
+        dtype: type,
+        lengths: Lengths,
+        value: np.ndarray | None = None,
+    ):
         self.op, self.inputs, self.dtype, self.lengths = op, list(inputs), dtype, lengths
-        self.value = value  # of a constant
+        self.value: Any = value  # of a constant
         self.graph: Any = None  # the FunctionGraph that it is live in
-        self.clients: dict[tuple[Any, int], None] = {}  # there: (node, i) if it is that node's i-th input
+        self.clients: dict[Client, None] = {}  # who uses it there
 
     @property
     def ndim(self) -> int:
@@ -77,61 +68,21 @@ class Variable:
     def size(self) -> "Variable":
         return math.prod(self.shape, start=constant(1))
 
-    def __getitem__(self, key: Any) -> "Variable":
-        key, axes = key if isinstance(key, tuple) else (key,), iter(range(self.ndim))
-        if sum(each is not None for each in key) > self.ndim or any(
-            each is not None and (type(each) is not slice or each != slice(None)) for each in key
-        ):
-            raise TypeError(
-                "An index may only add axes, with : and None, as in v[None, :]. "
-                "To pick elements, write v @ [0, 1, 0] or rw.switch(v > 0, v, 0)."
-            )
-        return apply(Op("dimshuffle", (*[None if each is None else next(axes) for each in key], *axes)), self)
+    def __getitem__(self, key: Index) -> "Variable":
+        return apply(Op("dimshuffle", index_order(key, self.ndim)), self)
 
     __add__, __sub__, __mul__, __truediv__, __pow__, __floordiv__, __mod__ = map(_operator, _SIGNS)
     __radd__, __rsub__, __rmul__, __rtruediv__, __rpow__, __rfloordiv__, __rmod__ = map(_reflected, _SIGNS)
     __lt__, __le__, __gt__, __ge__ = map(_operator, ("lt", "le", "gt", "ge"))
-    __eq__, __ne__ = map(_equality, ("eq", "ne"))
-    __hash__ = object.__hash__
 
     def __neg__(self) -> "Variable":
         return elementwise("neg", self)
 
-    def __matmul__(self, other: Any) -> "Variable":
+    def __matmul__(self, other: Operand) -> "Variable":
         return apply(Op("dot"), as_float(self), as_float(other))
 
-    def __rmatmul__(self, other: Any) -> "Variable":
+    def __rmatmul__(self, other: Operand) -> "Variable":
         return as_float(other) @ self
-
-    # The rarer operators and methods mean what NumPy's functions do, and those come to `numpy_calls`.
-    __abs__, __pos__, __invert__, __round__ = map(_as_numpy, (np.abs, np.positive, np.invert, np.round))
-    __and__, __or__, __xor__ = map(_as_numpy, (np.bitwise_and, np.bitwise_or, np.bitwise_xor))
-    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
-    __divmod__, __lshift__, __rshift__ = map(_as_numpy, (np.divmod, np.left_shift, np.right_shift))
-    __rlshift__, __rrshift__ = __lshift__, __rshift__  # refused, in either order
-    sum, dot, mean, max, min, reshape = map(_as_numpy, (np.sum, np.dot, np.mean, np.max, np.min, np.reshape))
-
-    def __rdivmod__(self, other: object) -> tuple["Variable", ...]:
-        return divmod(as_variable(other), self)
-
-    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: object, **options: object) -> Any:
-        from course_lib.rewrite._support.numpy_calls import call  # which is built on this file
-
-        return call(function, method, arguments, options)
-
-    def __array_function__(self, function: Any, _types: object, arguments: tuple, options: dict) -> Any:
-        return self.__array_ufunc__(function, "__call__", *arguments, **options)
-
-    __bool__ = _refused(
-        "use switch in place of `if`, maximum and minimum for max and min, (a < x) & (x < b) for a < x < b, "
-        "& | ~ for and, or, not, and `is` to tell nodes apart"
-    )
-    __float__ = __index__ = __trunc__ = _refused("write rw.exp(x) for math.exp(x), or call rw.function first")
-    __len__ = __iter__ = __contains__ = _refused("write x.shape[0] or rw.sum(x), or [x] for a list of one")
-    __setitem__ = __delitem__ = _refused("write x = rw.switch(condition, new, x) to change elements")
-    __array__ = _refused(
-        "write x + y or sum([x, y]) for an array of variables, and S.toarray() for a sparse S"
-    )
 
     def __repr__(self) -> str:
         return self.text(depth=3)
@@ -155,49 +106,17 @@ class Variable:
         return f"{self.label}({inside})" if self.inputs else self.label
 
 
-class Comparison(Variable):
-    """`x == y` or `x != y` for two variables. In an expression it compares their elements.
-
-    A list asks the same to find a node, among others or among pairs (node, i), so its truth is whether they
-    are one node. That must be quick, so the fields of a variable are filled in only when one is read.
-    """
-
-    __slots__ = ("question", "answered")
-
-    def __init__(self, name: str, x: Variable, y: object) -> None:
-        self.question, self.answered = (name, x, y), False
-
-    def __bool__(self) -> bool:  # type: ignore[override]
-        (name, x, y), self.answered = self.question, True
-        return x is y if name == "eq" else x is not y
-
-    def __getattr__(self, field: str) -> object:
-        if field in Variable.__slots__:
-            if self.answered:  # this is what is left of x == y == z, or of x == y and z
-                super().__bool__()
-            node = elementwise(*self.question)
-            super().__init__(node.op, node.inputs, node.dtype, node.lengths)
-        return object.__getattribute__(self, field)
-
-
-def constant(value: Any) -> Variable:
-    array = np.array(value)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"Expected a variable, a number or an array of numbers, not {value!r}.")
-    if np.ma.is_masked(value):
-        raise TypeError("A graph has no masked arrays: write a.filled(0), or choose with rw.switch.")
-    dtype = bool if array.dtype == bool else float
-    array = array.astype(dtype)
-    array.flags.writeable = False
+def constant(value: ArrayLike) -> Variable:
+    array = frozen_array(value)
     lengths = tuple(ONE if n == 1 else frozenset([n]) for n in array.shape)
-    return Variable(Op("constant"), (), dtype, lengths, array)
+    return Variable(Op("constant"), (), bool if array.dtype == bool else float, lengths, array)
 
 
-def as_variable(x: Any) -> Variable:
+def as_variable(x: Operand) -> Variable:
     return x if isinstance(x, Variable) else constant(x)
 
 
-def as_float(x: Any) -> Variable:
+def as_float(x: Operand) -> Variable:
     x = as_variable(x)
     return x if x.dtype is float else apply(Op("float"), x)
 
@@ -207,9 +126,9 @@ def with_axes(x: Variable, ndim: int) -> Variable:
     return x if x.ndim == ndim else apply(Op("dimshuffle", (*[None] * (ndim - x.ndim), *range(x.ndim))), x)
 
 
-def elementwise(name: str, *operands: Any) -> Variable:
-    if name == "mul" and np.matrix in map(type, operands):
-        raise TypeError("For an np.matrix A, * is the matrix product: write A @ x, or np.asarray(A) * x.")
+def elementwise(name: str, *operands: Operand) -> Variable:
+    if name == "mul":
+        refuse_matrix(operands)
     inputs = [as_variable(x) for x in operands]
     if name in ARITHMETIC or name == "switch":  # True + True is 2
         first = 1 if name == "switch" else 0  # a condition stays as it is

@@ -1,6 +1,6 @@
 """One node for equal computations, also when they differ only in the asserts around their inputs."""
 
-from typing import Any
+from collections.abc import Hashable
 
 from course_lib.rewrite.function_graph import FunctionGraph, Rejected
 from course_lib.rewrite.graph import Variable, apply, toposort
@@ -14,7 +14,7 @@ def merge(graph: FunctionGraph) -> list[Rejected]:
     op(assert(x, a), y)  and op(assert(x, b), y)  →  op(assert(x, a, b), y)
     op(assert(x, a), y)  and op(x, assert(y, b))  →  op(assert(x, a), assert(y, b))
     """
-    seen: dict[Any, list[Variable]] = {}
+    seen: dict[Hashable, list[Variable]] = {}
     rejected = []
     for node in toposort(graph.outputs):
         if node.graph is not graph:
@@ -37,7 +37,7 @@ def merge(graph: FunctionGraph) -> list[Rejected]:
     return rejected
 
 
-def _key(node: Variable) -> Any:
+def _key(node: Variable) -> Hashable:
     if node.value is not None:
         return node.type, node.value.shape, node.value.tobytes()
     if node.op.name in ("assert", "alloc"):

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from course_lib._plumbing.arguments import non_negative, whole_number
-from course_lib.problems.data import finite_table, split_rows
+from course_lib.problems._inputs.checks import finite_table
+from course_lib.problems.data import split_rows
 from course_lib.rewrite.compiler import function
 from course_lib.rewrite.gradient import grad
 from course_lib.rewrite.graph import Variable, toposort
@@ -109,12 +109,12 @@ class GraphProblem:
         if not np.isclose(added, whole, equal_nan=True):
             raise ValueError("The loss must be a sum over the samples: do not average, and leave out l2.")
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict:
         """What travels to a rank. The graph goes inputs first, or pickle would recurse to its full depth."""
         kept = {name: value for name, value in vars(self).items() if name not in ("_value", "_slopes")}
         return {"nodes": toposort([self._loss]), "kept": kept}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict) -> None:
         vars(self).update(state["kept"])
         self._compile()
 

@@ -1,5 +1,6 @@
 """What a node of the graph can do, and the NumPy call that does it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -47,13 +48,13 @@ class Op(NamedTuple):
             return f"alloc({arguments})"
         return f"{'check' if name == 'assert' else name}({detail!r}, {arguments})"
 
-    def perform(self, *values: Any) -> np.ndarray:
+    def perform(self, *values: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
             return np.asarray(_as_function(self, len(values))(*values))
 
 
 @lru_cache
-def _as_function(op: Op, count: int) -> Any:
+def _as_function(op: Op, count: int) -> Callable[..., np.ndarray]:
     names = [f"x{i}" for i in range(count)]
     return eval(f"lambda {', '.join(names)}: {op.code(*names)}", dict(RUNTIME))
 

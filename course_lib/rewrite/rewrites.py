@@ -5,7 +5,6 @@ instead return {node: replacement} for a later node.
 """
 
 from functools import cache
-from typing import Any
 
 from course_lib.rewrite.graph import Variable, apply, constant, elementwise, length_of
 from course_lib.rewrite.ops import ELEMENTWISE, Op
@@ -144,8 +143,8 @@ def drop_fill(node: Variable) -> Variable | None:
     return node.inputs[1] if node.op.name == "fill" and _covers(node.inputs[1], node.inputs[0]) else None
 
 
-def _takes_fills(node: Variable | None) -> bool:
-    return node is not None and node.op.name in ELEMENTWISE and node.op.name != "fill"
+def _takes_fills(node: Variable) -> bool:
+    return node.op.name in ELEMENTWISE and node.op.name != "fill"
 
 
 def sink_stepwise(node: Variable) -> Variable | None:
@@ -168,8 +167,8 @@ def sink_recursive(node: Variable) -> dict[Variable, Variable] | None:
                 models[x.inputs[0]] = None
                 x = x.inputs[1]
         bare[node] = new = apply(node.op, *[bare.get(x, _unfilled(x)) for x in node.inputs])
-        client: Any = sole_client(node)
-        if not _takes_fills(client) or all(_covers(new, model) for model in models):
+        client = sole_client(node)
+        if client is None or not _takes_fills(client) or all(_covers(new, model) for model in models):
             break
         node = client
     for model in models:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from course_lib.rewrite.graph import Variable, apply, as_float, as_variable, elementwise, with_axes
+from course_lib.rewrite.graph import Operand, Variable, apply, as_float, as_variable, elementwise, with_axes
 from course_lib.rewrite.ops import Op
 
 
@@ -28,11 +27,11 @@ def _input(ndim: int) -> Callable[..., Variable]:
 scalar, vector, matrix = _input(0), _input(1), _input(2)
 
 
-def _unary(name: str) -> Callable[[Any], Variable]:
+def _unary(name: str) -> Callable[[Operand], Variable]:
     return lambda x: elementwise(name, x)
 
 
-def _binary(name: str) -> Callable[[Any, Any], Variable]:
+def _binary(name: str) -> Callable[[Operand, Operand], Variable]:
     return lambda x, y: elementwise(name, x, y)
 
 
@@ -41,27 +40,27 @@ tanh, sin, cos, sigmoid = map(_unary, ("tanh", "sin", "cos", "sigmoid"))
 maximum, minimum, eq = map(_binary, ("maximum", "minimum", "eq"))
 
 
-def switch(condition: Any, if_true: Any, if_false: Any) -> Variable:
+def switch(condition: Operand, if_true: Operand, if_false: Operand) -> Variable:
     """Choose element by element. Both branches are computed everywhere."""
     return elementwise("switch", condition, if_true, if_false)
 
 
-def fill(model: Any, value: Any) -> Variable:
+def fill(model: Operand, value: Operand) -> Variable:
     """`value`, repeated to the shape of `model`, whose own numbers are not used."""
     return elementwise("fill", model, value)
 
 
-def dot(x: Any, y: Any) -> Variable:
+def dot(x: Operand, y: Operand) -> Variable:
     return as_float(x) @ y
 
 
-def sum(x: Any, axis: int | Sequence[int] | None = None) -> Variable:
+def sum(x: Operand, axis: int | Sequence[int] | None = None) -> Variable:
     x = as_float(x)
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     return apply(Op("sum", tuple(sorted(axes))), x)
 
 
-def dimshuffle(x: Any, *order: int | None) -> Variable:
+def dimshuffle(x: Operand, *order: int | None) -> Variable:
     """Reorder axes; None adds one of length 1. `dimshuffle(v, None, 0)` is `v[None, :]`."""
     x = as_variable(x)
     kept = [axis for axis in order if axis is not None]
@@ -71,7 +70,7 @@ def dimshuffle(x: Any, *order: int | None) -> Variable:
     return apply(Op("dimshuffle", order), x)
 
 
-def alloc(value: Any, *lengths: Any) -> Variable:
+def alloc(value: Operand, *lengths: Operand) -> Variable:
     """A new array with these lengths, filled with `value`."""
     value = as_variable(value)
     if value.ndim > len(lengths):
@@ -79,6 +78,6 @@ def alloc(value: Any, *lengths: Any) -> Variable:
     return apply(Op("alloc"), with_axes(value, len(lengths)), *map(as_variable, lengths))
 
 
-def assert_(x: Any, *conditions: Any, message: str = "An assert in the graph failed.") -> Variable:
+def assert_(x: Operand, *conditions: Operand, message: str = "An assert in the graph failed.") -> Variable:
     """`x`, or an AssertionError unless every element of every condition is true."""
     return apply(Op("assert", message), as_variable(x), *map(as_variable, conditions))

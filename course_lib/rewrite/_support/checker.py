@@ -1,7 +1,6 @@
 """Testing a rewrite: on random graphs, it must not change a number or silence an assert."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,10 @@ from course_lib.rewrite.compiler import function
 from course_lib.rewrite.graph import Variable, constant, dump, toposort
 from course_lib.rewrite.optimiser import Local
 
-_UNARY = [t.exp, t.log, t.sqrt, t.tanh, t.abs, t.sin, t.sigmoid, lambda x: -x, lambda x: x.T, lambda x: x**2]
-_BINARY = [
+_UNARY: list[Callable] = [
+    t.exp, t.log, t.sqrt, t.tanh, t.abs, t.sin, t.sigmoid, lambda x: -x, lambda x: x.T, lambda x: x**2,
+]  # fmt: skip
+_BINARY: list[Callable] = [
     lambda x, y: x + y, lambda x, y: x - y, lambda x, y: x * y, lambda x, y: x * y, lambda x, y: x / y,
     lambda x, y: t.switch(x > 0, y, 0), lambda x, y: t.switch(x < y, 0, x), t.maximum, t.fill,
     lambda x, y: t.dot(x, y) if all(x.lengths + y.lengths) and x.ndim and y.ndim else x + y,
@@ -34,7 +35,7 @@ def random_graph(
         return pool[-1] if len(pool) > 4 and rng.random() < 0.5 else pool[rng.integers(len(pool))]
 
     for step in range(size):
-        ways: Any = [example] if example and step == size // 2 else _UNARY if rng.random() < 0.4 else _BINARY
+        ways = [example] if example and step == size // 2 else _UNARY if rng.random() < 0.4 else _BINARY
         way = ways[rng.integers(len(ways))]
         pool.append(way(*[pick() for _ in range(way.__code__.co_argcount)]))
     output = pool[-1] + pool[4 + size // 2] if example else pool[-1]
@@ -72,14 +73,14 @@ def check_rewrite(
     return f"It applied {uses} times in {graphs} random graphs, and changed no result."
 
 
-def _outcome(compiled: Callable[..., np.ndarray], values: list[np.ndarray]) -> Any:
+def _outcome(compiled: Callable[..., np.ndarray], values: list[np.ndarray]) -> np.ndarray | str:
     try:
         return compiled(*values)
     except AssertionError:
         return "a failed assert"
 
 
-def _agree(before: Any, after: Any) -> bool:
+def _agree(before: np.ndarray | str, after: np.ndarray | str) -> bool:
     if isinstance(before, str) or isinstance(after, str):
         return isinstance(before, str) and isinstance(after, str)
     finite = np.isfinite(before)  # a NaN or an overflow may become a number

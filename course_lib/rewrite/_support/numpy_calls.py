@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import expit
 
 from course_lib.rewrite import tensor
-from course_lib.rewrite.graph import Variable, as_variable, elementwise
+from course_lib.rewrite.graph import Operand, Variable, as_variable, elementwise
 from course_lib.rewrite.ops import ARITHMETIC, LOGIC
 
 
-def _on_conditions(name: str, *operands: object) -> Variable:
+def _on_conditions(name: str, *operands: Operand) -> Variable:
     if any(as_variable(x).dtype is not bool for x in operands):
         raise TypeError("&, |, ^ and ~ take conditions. Write each in brackets, as in (x > 0) & (y != 0).")
     return elementwise(name, *operands)
