@@ -1,6 +1,6 @@
 from course_lib import rewrite as rw
+from course_lib.rewrite._support.profile import Pass
 from course_lib.rewrite.inplace import InPlace
-from course_lib.rewrite.optimiser import Pass
 from course_lib.viz.rewrite import rewriting
 
 

@@ -1,8 +1,8 @@
 """What compiled threads need and Numba lacks: atomic integers, a clock, sleep, and a choice of signature.
 
-An `@intrinsic` gives a signature and the LLVM instructions for it. All that goes beyond Numba's manual is in
-this file, and has a test in test_machine.py. Numba's cache does not notice changes to this file: after one,
-save `kernel.py` too.
+An `@intrinsic` gives a signature and the LLVM instructions for it. Only this file uses `numba.core` or a
+private name of Numba's, and test_machine.py tests each use. Numba's cache does not notice changes to this
+file: after one, save `kernel.py` too.
 """
 
 import time
