@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 from course_lib.problems._inputs.checks import finite_table
 from course_lib.problems._inputs.scaling import scaling_for
 from course_lib.problems.losses import SQUARED
-from course_lib.problems.supervised import Shares, Supervised
-
-__all__ = ["NeuralRegression", "Shares"]
+from course_lib.problems.supervised import Supervised
 
 
 class NeuralRegression(Supervised):

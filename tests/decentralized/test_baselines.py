@@ -34,7 +34,7 @@ def test_tracking_reaches_the_solution_where_descent_stalls(ridge, graph):
 
 
 def test_alone_each_agent_solves_its_own_problem(ridge):
-    shares, run = ridge.share(4), baselines.alone(ridge, RING)
+    shares, run = ridge.share(4), baselines.alone(ridge, RING, every=500)
     own = [solution(X, y, ridge.l2 / 4) for X, y in zip(shares.X, shares.y)]
     np.testing.assert_allclose(run.weights, own, atol=1e-8)
     assert run.cost[-1] == pytest.approx(np.mean([ridge.loss(w) for w in own]))

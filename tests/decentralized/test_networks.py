@@ -4,6 +4,7 @@ import pytest
 
 from course_lib import topology
 from course_lib.decentralized import matcha, mixing, networks, step_sizes
+from course_lib.decentralized._training.matrices import product
 
 ONE_WAY = nx.DiGraph([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a"), ("a", "c")])
 
@@ -70,7 +71,7 @@ def test_the_assumption_that_fails_is_named(graph, message):
 def test_the_sparse_product_is_the_dense_one():
     (round,) = networks.as_scheme(nx.cycle_graph(100, nx.DiGraph)).first(1)
     x = np.random.default_rng(0).normal(size=(100, 3))
-    np.testing.assert_allclose(networks.product(round)(x), round.W @ x, atol=1e-14)
+    np.testing.assert_allclose(product(round)(x), round.W @ x, atol=1e-14)
 
 
 def test_the_gap_of_a_directed_ring_is_the_known_one():

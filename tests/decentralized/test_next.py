@@ -47,15 +47,14 @@ def ridge_error(problem, history):
 )
 def test_every_agent_reaches_the_ridge_solution(graph, l2, iterations, surrogate, blocks):
     problem = synthetic((), l2)
-    assert (
-        ridge_error(problem, train_next(problem, graph, surrogate, iterations, blocks, split="sorted")) < 1e-7
-    )
+    history = train_next(problem, graph, surrogate, iterations, blocks, split="sorted", every=iterations)
+    assert ridge_error(problem, history) < 1e-7
 
 
 def test_partial_linearisation_solves_ill_conditioned_real_data_with_two_outputs():
     X, y = diabetes()
     problem = NeuralRegression(X, np.column_stack([y, y**2 - 1]), hidden=())
-    assert ridge_error(problem, train_next(problem, RING)) < 1e-8
+    assert ridge_error(problem, train_next(problem, RING, every=500)) < 1e-8
 
 
 @pytest.mark.slow
@@ -75,7 +74,7 @@ def test_defaults_bring_every_agent_most_of_the_way_to_the_centralized_cost(grap
 @pytest.mark.parametrize("surrogate", ["full", "partial"])
 def test_agents_agree_on_a_stationary_point_of_a_network(surrogate):
     problem = synthetic((2,), l2=10)
-    history = train_next(problem, RING, surrogate, iterations=4000, split="sorted")
+    history = train_next(problem, RING, surrogate, iterations=4000, split="sorted", every=4000)
     assert max(np.linalg.norm(problem.gradient(w)) for w in history.weights) < 1e-5
     assert history.disagreement[-1] < 1e-7
 

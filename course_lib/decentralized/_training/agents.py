@@ -5,9 +5,9 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from course_lib.comm import Comm, Network, compute
+from course_lib.decentralized._training.matrices import product
 from course_lib.decentralized.mixing import Scheme
 from course_lib.decentralized.protocols import Problem
 from course_lib.decentralized.rounds import Exchange, Mix, Round
@@ -51,7 +51,7 @@ class Agents:
             average = partial(average, allreduce=clocks.allreduce.algorithm)
             nbytes = clocks.allreduce.nbytes
         elif not clocks and self.comm is None and not round.allreduce:  # SGD's rounds repeat too seldom
-            average = _product(round)
+            average = product(round)
         seconds = clocks.price(round) if clocks and nbytes else None
 
         def mix(x: np.ndarray) -> np.ndarray:
@@ -108,12 +108,6 @@ class Clocks:
                 self.now.fill(max(self.now.tolist()) + seconds)
         self.counted = len(self.rounds)
         return float(self.now.max())
-
-
-def _product(round: Round) -> Mix:
-    """x → W @ x. Where W is large and sparse, its time grows with the links, not with p²."""
-    p = len(round.W)
-    return csr_array(round.W).dot if p >= 64 and round.vectors < p * p / 16 else partial(np.matmul, round.W)
 
 
 def _compute_times(given: ArrayLike, steps: int, p: int) -> np.ndarray:

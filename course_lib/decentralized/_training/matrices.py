@@ -1,4 +1,6 @@
-"""From a caller's mixing matrix to its messages, and what may be wrong with it."""
+"""From a caller's mixing matrix to its messages and its product, and what may be wrong with it."""
+
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -7,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from course_lib import topology
-from course_lib.decentralized.rounds import Exchange, Round
+from course_lib.decentralized.rounds import Exchange, Mix, Round
 from course_lib.problems._inputs.checks import finite_table
 
 
@@ -27,6 +29,12 @@ def from_matrix(matrix: ArrayLike, check: bool) -> Round:
     split = topology.matchings(nx.from_edgelist((j, p + i) for j, i in links))
     ends = [np.sort(np.array(matching)) % p for matching in split]
     return Round(W, tuple(Exchange.of(pairs.tolist()) for pairs in ends))
+
+
+def product(round: Round) -> Mix:
+    """x → W @ x. Where W is large and sparse, its time grows with the links, not with p²."""
+    p = len(round.W)
+    return csr_array(round.W).dot if p >= 64 and round.vectors < p * p / 16 else partial(np.matmul, round.W)
 
 
 def fault(round: Round) -> str | None:
