@@ -119,6 +119,22 @@ def test_ranks_that_are_not_inside_mpi_recover_without_a_restart(cluster):
         cluster.run(program, timeout=0.3)
 
 
+# Each of these ends the ranks. Those that also start new ones come first, so that the next test can use them.
+def test_the_run_after_an_interrupt_works(cluster):
+    def program(comm, kernel):
+        if comm.rank == 0:
+            os.kill(kernel, signal.SIGINT)
+        comm.recv()
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            cluster.run(program, (os.getpid(),))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert cluster.run(lambda comm: comm.allreduce(1)).results == [3] * 3
+
+
 def test_an_exception_is_reported_while_the_others_wait(cluster):
     def program(comm):
         print("before", comm.rank)
@@ -152,18 +168,3 @@ def test_a_crash_names_the_rank(cluster, how):
     with pytest.raises(RankError, match="crashed" if how == "exit" else "(?s)Segm.*string_at") as caught:
         cluster.run(program)
     assert caught.value.rank == 2 and caught.value.output[2] == "last words\n"
-
-
-def test_the_run_after_an_interrupt_works(cluster):
-    def program(comm, kernel):
-        if comm.rank == 0:
-            os.kill(kernel, signal.SIGINT)
-        comm.recv()
-
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            cluster.run(program, (os.getpid(),))
-    finally:
-        signal.signal(signal.SIGINT, before)
-    assert cluster.run(lambda comm: comm.allreduce(1)).results == [3] * 3
