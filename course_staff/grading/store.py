@@ -60,8 +60,8 @@ def _path(out: Path, student_id: str) -> Path:
 
 @cache
 def _library() -> str:
-    """A check may call any part of the library, so all of its source counts."""
-    files = sorted(Path(course_lib.__file__).parent.rglob("*.py"))
+    """A check may call any part of the library, so all of its source counts, with what draws the cases."""
+    files = [*sorted(Path(course_lib.__file__).parent.rglob("*.py")), Path(__file__).with_name("hidden.py")]
     return _digest(b"".join(hashlib.sha256(path.read_bytes()).digest() for path in files))
 
 

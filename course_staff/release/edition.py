@@ -1,5 +1,6 @@
 """`course release`: the student edition, built from an allow-list and scanned for solutions."""
 
+import contextlib
 import os
 import posixpath
 import re
@@ -169,4 +170,6 @@ def _retire(folder: Path, current: Container[str]) -> list[str]:
     ]
     for name in old:
         (folder / name).unlink()
+        with contextlib.suppress(OSError):  # the folder holds something else
+            os.removedirs((folder / name).parent)
     return [f"Removed {len(old)} outdated file{'s' * (len(old) > 1)}."] if old else []
