@@ -10,10 +10,10 @@ from nbclient import NotebookClient
 
 from course_lib.homework import load
 from course_lib.homework._marking.notebook import mark_notebook
-from course_lib.homework._marking.results import Row
 from course_staff.bench.figures import Figure, peak_megabytes, time_ratio
 from course_staff.grading import reports, store
 from course_staff.grading.hidden import graded_cases, term_seed
+from course_staff.grading.standing import Row
 from course_staff.release.authoring import SOLUTIONS, exercise
 
 NOISE = 1.1  # two runs of the same work differ by about this much, so "no more" is read as at most this
