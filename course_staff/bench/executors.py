@@ -46,8 +46,9 @@ def figures() -> list[Figure]:
 
     def one_round() -> dict[str, float]:
         """Seconds for each way to run. They take turns, so that all meet the same load."""
-        w = starting_weights(problem)
-        loop = sum(seconds(lambda: plain_loop(schedule.order, w, *problem.data)) for _ in range(EPOCHS))
+        w, data = starting_weights(problem), problem.data
+        assert isinstance(data, tuple)
+        loop = sum(seconds(lambda: plain_loop(schedule.order, w, *data)) for _ in range(EPOCHS))
         serial = cyclades.run_serial(problem, schedule.order, EPOCHS)
         parallel = cyclades.run_cyclades(problem, schedule, EPOCHS)
         hogwild = cyclades.run_hogwild(problem, 2, schedule.order, EPOCHS)
