@@ -64,7 +64,7 @@ def plan(
 
 def sample(plan: Plan, rng: np.random.Generator) -> list[int]:
     """The numbers of the matchings that are on at one step. Agents that share a seed get the same ones."""
-    return np.flatnonzero(rng.random(len(plan.matchings)) < plan.probabilities).tolist()
+    return (rng.random(len(plan.matchings)) < plan.probabilities).nonzero()[0].tolist()
 
 
 def best_weight(laplacians: np.ndarray, q: np.ndarray) -> tuple[float, float]:

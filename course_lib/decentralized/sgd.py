@@ -35,7 +35,10 @@ def sgd_iterates(
     """
     for k, (mix, batch) in enumerate(zip(mixes, drawn)):
         eta = learning_rate(k)
-        w = mix(-eta * p * shares.gradients(w, batch) + (1 - 2 * eta * shares.l2) * w)
+        z = shares.gradients(w, batch)
+        z *= -eta * p  # in place, which is faster
+        z += (1 - 2 * eta * shares.l2) * w  # z is w − η∇f
+        w = mix(z)
         yield w
 
 
