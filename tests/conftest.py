@@ -1,6 +1,7 @@
 """Fixtures for the tests that start kernels, servers and ranks."""
 
 import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -10,19 +11,11 @@ import uuid
 
 import psutil
 import pytest
+from leftovers import still_running
 
 # Set before NumPy loads: BLAS threads only slow down the small problems here.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
-def marked_processes(mark):
-    """The processes that inherited `mark`, even those whose parent has gone."""
-    return [
-        process
-        for process in psutil.process_iter(["environ"])
-        if (process.info["environ"] or {}).get("COURSE_TEST_MARK") == mark and process.pid != os.getpid()
-    ]
 
 
 @pytest.fixture
@@ -30,15 +23,8 @@ def survivors(monkeypatch):
     """A function that lists the processes started during this test that still run after a grace period."""
     mark = uuid.uuid4().hex
     monkeypatch.setenv("COURSE_TEST_MARK", mark)
-
-    def still_running(grace=15):
-        deadline = time.monotonic() + grace
-        while (found := marked_processes(mark)) and time.monotonic() < deadline:
-            time.sleep(0.2)
-        return found
-
-    yield still_running
-    for process in marked_processes(mark):
+    yield functools.partial(still_running, mark)
+    for process in still_running(mark, grace=0):
         with contextlib.suppress(psutil.Error):
             process.kill()
 

@@ -1,24 +1,24 @@
 """Every notebook runs in a fresh kernel with warnings as errors, and every control of its widgets works."""
 
-import ast
-import re
 import subprocess
-from pathlib import Path
 
 import nbformat
 import pytest
+from lectures import (
+    CHROMIUM,
+    LECTURES,
+    ROOT,
+    STRICT,
+    SWEEP,
+    check_mpi_started,
+    check_output,
+    with_tasks_solved,
+)
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat.v4 import new_code_cell, new_notebook
 
 from course_lib.launch.lab import TOUR, jupyter_environment
-
-ROOT = Path(__file__).parents[1]
-STRICT = "__import__('warnings').simplefilter('error')"
-SWEEP = f"__import__('runpy').run_path({str(ROOT / 'tests/sweep_controls.py')!r})['sweep']()"
-every_notebook = pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
-)
 
 
 @pytest.fixture
@@ -41,38 +41,13 @@ def execute(home, survivors, monkeypatch):
     return run
 
 
-def check_output(output):
-    assert output.output_type != "error", f"error output: {output.evalue}"
-    assert output.get("name") != "stderr", f"output on stderr: {output.text}"
-    assert not re.search(r"\wWarning: ", output.get("text", "")), f"a warning was printed: {output.text}"
-    data = output.get("data", {})
-    for kind in data:
-        if kind.startswith("image/"):
-            assert output.metadata.get(kind, {}).get("alt", "").strip(), "an image has no alt text"
-    for tag in re.findall(r"<img\b[^>]*>", data.get("text/html", "")):
-        assert re.search(r'alt="[^"]', tag), "an image has no alt text"
-
-
-def with_tasks_solved(cells):
-    """Each task must say "not attempted" as it stands, and "correct" for the solution folded below it."""
-    for cell, following in zip(cells, [*cells[1:], None]):
-        yield cell
-        if "task" in cell.metadata.get("tags", []):
-            check = ast.unparse(ast.parse(cell.source).body[-1])
-            solution = re.search(r"```python\n(.*?)```", following.source, re.DOTALL)[1]
-            verdict = "_said = {}\nassert _said.verdict == {!r}, _said"
-            yield new_code_cell(verdict.format(check, "not attempted"))
-            yield new_code_cell(solution + verdict.format(check, "correct"))
-            yield new_code_cell(cell.source)  # the rest of the lecture must not need the solution
-
-
 def has_outputs(text):
     notebook = nbformat.reads(text, 4)
     nbformat.validate(notebook)
     return any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
-@every_notebook
+@pytest.mark.parametrize("path", LECTURES, ids=lambda path: path.stem)
 def test_stored_without_outputs(path):
     text = path.read_text(encoding="utf-8")
     if has_outputs(text) and (ROOT / ".git").exists():
@@ -82,15 +57,15 @@ def test_stored_without_outputs(path):
     assert not has_outputs(text), "clear the outputs: Edit > Clear Outputs of All Cells"
 
 
-@pytest.mark.slow
-@pytest.mark.mpi
-@every_notebook
-def test_runs_and_every_control_works(path, execute):
-    notebook = nbformat.read(path, 4)
-    notebook.cells = list(with_tasks_solved(notebook.cells))
-    outputs = execute(notebook)
-    # A lecture prints this advice and goes on when MPI cannot start. Here it must start.
-    assert not any("course doctor" in output.get("text", "") for output in outputs)
+if not CHROMIUM:  # otherwise tests/browser does all of this in JupyterLab
+
+    @pytest.mark.slow
+    @pytest.mark.mpi
+    @pytest.mark.parametrize("path", LECTURES, ids=lambda path: path.stem)
+    def test_runs_and_every_control_works(path, execute):
+        notebook = nbformat.read(path, 4)
+        notebook.cells = list(with_tasks_solved(notebook.cells))
+        check_mpi_started(execute(notebook))
 
 
 @pytest.mark.slow

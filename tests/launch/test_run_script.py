@@ -88,7 +88,10 @@ def test_testing_adds_its_tools_and_runs_every_check(folder):
         "pytest -m|not slow|-k|a b",
     ]
     for tool in ("ruff", "mypy", "lint-imports"):
-        assert run(folder, "test", broken=tool) == [*checks, "pytest -n|2|--dist|worksteal"]
+        assert run(folder, "test", broken=tool) == [
+            *checks,
+            "pytest -n|2|--dist|loadfile|--no-loadscope-reorder",
+        ]
 
 
 @pytest.mark.parametrize(("broken", "says"), [("version", "3.11 or newer"), ("venv", "python3-venv")])

@@ -26,14 +26,3 @@ def sweep():
             assert changed, f"{name} does not change the picture: {explorer.alt}"
             assert explorer.alt.strip(), f"the picture at {name}={high!r} has no alt text"
             control.value = start
-
-
-def remember():
-    """Return a function that puts every control back where it is now."""
-    starts = [(control, control.value) for each in explorers() for control in each.controls.values()]
-
-    def restore():
-        for control, value in starts:
-            control.value = value
-
-    return restore
