@@ -22,7 +22,6 @@ dependencies:
   - numpy>=2.0
   - openmpi>=5.0.7
   - packaging>=23
-  - pillow>=10.1
   - psutil>=5.9
   - scikit-image>=0.24
   - scikit-learn>=1.5

@@ -10,8 +10,8 @@ from course_lib.comm import Limits, Network, Program, Run, RunError, simulate
 from course_lib.homework.checking import Drawing, Forbidden, PartMarks, forbidding
 from course_lib.tasks import Wrong
 from course_lib.tasks.answers import NO_RETURN, plain
-from course_lib.viz.figure import Picture
-from course_lib.viz.timeline import counted, timeline
+from course_lib.viz.figure import Picture, counted
+from course_lib.viz.timeline import timeline
 
 COLLECTIVES = (
     "course_lib.comm.collectives.broadcast_reduce_scatter_gather",

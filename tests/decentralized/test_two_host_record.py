@@ -8,7 +8,7 @@ from course_lib.problems import Classification, digits
 
 @pytest.mark.slow
 def test_the_shipped_runs_are_those_of_the_plans_that_the_library_makes():
-    """If this fails after a change to matchings or planning, measure again: docs/reference/hosts.md."""
+    """If this fails after a change to matchings or planning, measure again: docs/reference/cluster.md."""
     calibration, runs = timing.load(timing.TWO_HOSTS)
     problem, graph = Classification(*digits()[:2], hidden=(64,)), topology.barbell(6)
     costs = {edge: calibration.network.link(*edge).time(8 * problem.parameters) for edge in graph.edges}

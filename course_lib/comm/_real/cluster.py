@@ -39,7 +39,7 @@ class Cluster:
         running already they are never stopped, so restarting them after a deadlock is up to you.
     launcher: an ipyparallel engine launcher, by name ("mpi", "slurm") or class, in place of this machine's
         mpiexec. Further keywords go to `ipyparallel.Cluster`; other machines need `controller_ip`, and must
-        share your home folder. docs/reference/hosts.md has examples.
+        share your home folder. docs/reference/cluster.md has examples.
     start_timeout: seconds to wait for the ranks. A batch queue may need more.
     progress: show a progress bar while they start.
     """

@@ -26,7 +26,8 @@ Borrowed: TypeAlias = "ipyparallel.Cluster | ipyparallel.Client"
 _POLL = 0.05  # seconds between looks at the processes; a reply is seen at once
 _GRACE = 0.3  # seconds that ranks get to finish, or to give up, after a failure
 _ELSEWHERE = (
-    " (a queue may need longer, and ranks on other machines need controller_ip; see docs/reference/hosts.md)"
+    " (a queue may need longer, and ranks on other machines need controller_ip;"
+    " see docs/reference/cluster.md)"
 )
 
 
