@@ -13,7 +13,7 @@ from typing import Any
 MODULES = (
     "chardet", "cloudpickle", "greenlet", "ipykernel", "ipyparallel", "ipywidgets", "jupyterlab",
     "matplotlib", "llvmlite", "mpi4py", "nbclient", "nbformat", "networkx", "numba", "numpy", "packaging",
-    "PIL", "psutil", "scipy", "skimage", "sklearn", "threadpoolctl", "topohub", "tqdm",
+    "psutil", "scipy", "skimage", "sklearn", "threadpoolctl", "topohub", "tqdm",
 )  # fmt: skip
 
 
