@@ -66,7 +66,7 @@ def curves(
 def _table(name: str, group: Training | Sequence[Training], x: str, y: str) -> tuple[np.ndarray, np.ndarray]:
     """The mean of `x` over the seeds at each measurement, and `y` with a row for each seed."""
     seeds = list(group) if isinstance(group, Sequence) else [group]
-    if not seeds or not all(isinstance(run, Training) for run in seeds):
+    if not seeds or not all(isinstance(run, Training) and run.by_sgd for run in seeds):
         raise ValueError(f"runs[{name!r}] must be a result of train_sgd, or a list of them.")
     if any(not np.array_equal(run.steps, seeds[0].steps) for run in seeds):
         raise ValueError(f"The runs of {name!r} were measured at different steps; use one steps and every.")
