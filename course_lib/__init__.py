@@ -64,6 +64,7 @@ Lecture 10: decentralized SGD and matchings
 
 Lecture 11: MATCHA
     decentralized/matcha.py           MATCHA: the matchings' probabilities, their weight, and sampling
+    decentralized/connectivity.py     the probabilities that maximise λ₂, by Newton's method
 
 Lecture 12: gradient tracking and NEXT
     decentralized/next.py             NEXT: minimise a surrogate, gossip, and track the mean gradient

@@ -18,7 +18,7 @@ from scipy.optimize import minimize_scalar
 from course_lib import topology
 from course_lib._plumbing.arguments import fraction, whole_number
 from course_lib.decentralized._planning import checks, tuning
-from course_lib.decentralized._planning.connectivity import most_connected
+from course_lib.decentralized.connectivity import most_connected
 from course_lib.topology import Edge
 
 

@@ -32,8 +32,11 @@ def next_iterates(
     gamma: Callable[[int], float],
     tau: Callable[[int, np.ndarray], float],
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """After each step, the weights w and the surrogates' minimisers ŵ: a row for some or all of p agents."""
-    y = g = shares.gradients(w)  # y_i estimates the agents' mean gradient, so p·y_i is ∇g_i + π_i
+    """After each step, the weights w and the surrogates' minimisers ŵ, with a row for each agent held here.
+
+    y_i estimates the agents' mean gradient, so p·y_i is agent i's own gradient plus π_i, all the others'.
+    """
+    y = g = shares.gradients(w)
     for k, mix in enumerate(mixes):
         best = surrogate(shares, w, p * y, tau(k, w))  # (5), (9)
         w = mix(w + gamma(k) * (best - w))  # (7), (8)

@@ -28,6 +28,7 @@ _README = """\
 # Parallel and decentralized machine learning
 
 A hands-on course in Jupyter notebooks, with a small library, `course_lib`, that is written to be read.
+[Its reading list](course_lib/__init__.py) names the files for each lecture.
 
 ```sh
 ./run                              # set up on first use, then open JupyterLab on the tour
