@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - anywidget>=0.9.18
   - cloudpickle>=3.0
   - greenlet>=3.0
   - ipykernel>=6.29
@@ -13,6 +14,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupyterlab>=4.2
   - llvmlite>=0.44
+  - markupsafe>=2.1
   - matplotlib-base>=3.9
   - mpi4py>=4.1
   - nbclient>=0.10

@@ -15,7 +15,7 @@ PAGES = sorted(path for pattern in PATTERNS for path in ROOT.glob(pattern))
 PAGES = [path for path in PAGES if ".ipynb_checkpoints" not in path.parts]
 CHANGELOG = ROOT / "CHANGELOG.md"  # its upgrade steps may name what is gone, so only its links are checked
 PACKAGES = "cyclades|decentralized|homework|problems|rewrite|tasks|topology|viz"  # `comm.` is a communicator
-TO_BE_WRITTEN = re.compile(r"NAME|NN|quiz1|viz/boards/")  # by the reader, in a worked example
+TO_BE_WRITTEN = re.compile(r"NAME|NN|quiz1")  # by the reader, in a worked example
 
 
 def every(pages):

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 MODULES = (
-    "chardet", "cloudpickle", "greenlet", "ipykernel", "ipyparallel", "ipywidgets", "jupyterlab",
+    "anywidget", "chardet", "cloudpickle", "greenlet", "ipykernel", "ipyparallel", "ipywidgets", "jupyterlab",
     "matplotlib", "llvmlite", "mpi4py", "nbclient", "nbformat", "networkx", "numba", "numpy", "packaging",
-    "psutil", "scipy", "skimage", "sklearn", "threadpoolctl", "topohub", "tqdm",
+    "markupsafe", "psutil", "scipy", "skimage", "sklearn", "threadpoolctl", "topohub", "tqdm",
 )  # fmt: skip
 
 

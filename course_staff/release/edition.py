@@ -23,7 +23,7 @@ _ALLOWED = re.compile(
     r"|notebooks/\d\d_[\w-]+\.ipynb|notebooks/measurements/[\w-]+\.(md|json|py|sh)"
 )
 _LECTURE = re.compile(r"notebooks/(\d\d)_")
-_IGNORE = "notebooks/mine/\n.venv/\n.venv.lock\n__pycache__/\n.ipynb_checkpoints/\n"
+_IGNORE = "notebooks/mine/\n.course-boards/\n.venv/\n.venv.lock\n__pycache__/\n.ipynb_checkpoints/\n"
 _README = """\
 # Parallel and decentralized machine learning
 

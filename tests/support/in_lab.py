@@ -7,6 +7,7 @@ from pathlib import Path
 import nbformat
 from lectures import STRICT
 from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect
 
 ERRORS = (
     ".course-error, .jp-OutputArea [data-mime-type='application/vnd.jupyter.stderr'], "
@@ -79,3 +80,31 @@ def screenshot_page(page, name):
         for number, top in enumerate(range(0, height - 60, step)):
             scroller.evaluate("(element, top) => { element.scrollTop = top }", top)
             screenshot(page, f"{name}-page{number:02}")
+
+
+def run_cell(page, index):
+    """Run one cell again. Cell 0 is the one that `save` adds."""
+    page.evaluate(
+        f"i => {{ const book = {PANEL}.content; book.deselectAll(); book.activeCellIndex = i }}", index
+    )
+    page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-cell') }")
+    settle(page)
+
+
+def restart_kernel(page):
+    page.evaluate(f"async () => {{ await {PANEL}.sessionContext.restartKernel() }}")
+    page.wait_for_function(f"() => {PANEL}.sessionContext.session.kernel.status === 'idle'")
+
+
+def reopen(page, lab, name):
+    """Save the notebook, end its kernel, and open it again in a fresh page."""
+    page.evaluate(f"async () => {{ await {PANEL}.context.save() }}")
+    page.goto("about:blank")
+    end_kernels(page, lab)
+    open_notebook(page, lab, name)
+
+
+def answered(board):
+    """Wait until a board has drawn the outcome of every gesture so far."""
+    expect(board).to_have_attribute("aria-busy", "false", timeout=60_000)
+    assert not board.locator(".course-error").count(), board.locator(".course-error").inner_text()

@@ -1,0 +1,1 @@
+"""What every board shares: gestures, undo, saving, and the markup that it draws with."""

@@ -1,0 +1,51 @@
+"""Keeping a board's drawings in `.course-boards`, beside the notebook.
+
+A file belongs to a cell and to the example that the cell starts from, so another example starts afresh and
+the first finds its drawing again. It holds {"version": 1, "drawings": [oldest, ..., newest]}.
+"""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+from IPython import get_ipython
+
+from course_lib._plumbing import atomic
+
+FOLDER = ".course-boards"
+VERSION = 1
+_made: Counter[tuple[str, str]] = Counter()  # boards so far, by run of a cell and by example
+
+
+def place(example: object) -> Path | None:
+    """The file of the board that the running cell makes from `example`, or None outside a notebook."""
+    request = getattr(get_ipython(), "get_parent", dict)()
+    if not (cell := request.get("metadata", {}).get("cellId")):
+        return None
+    _made[turn := (request["header"]["msg_id"], _digest(example))] += 1
+    notebook = Path(os.getenv("JPY_SESSION_NAME", ""))
+    folder = notebook.parent if notebook.is_absolute() and notebook.parent.is_dir() else Path.cwd()
+    return folder / FOLDER / f"{_digest([cell, turn[1], _made[turn]])}-{_digest(notebook.name)}.json"
+
+
+def load(path: Path) -> list:
+    """The drawings, if any. A notebook that was renamed or copied takes over those of its original."""
+    others = path.parent.glob(f"{path.name.partition('-')[0]}-*.json")
+    found = path if path.exists() else max(others, key=lambda other: other.stat().st_mtime, default=None)
+    if found is None:
+        return []
+    record = json.loads(found.read_bytes())
+    if record["version"] != VERSION:
+        raise ValueError("a newer course wrote it")
+    return list(record["drawings"])
+
+
+def save(path: Path, drawings: list) -> None:
+    path.parent.mkdir(exist_ok=True)
+    atomic.write(path, json.dumps({"version": VERSION, "drawings": drawings}).encode())
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
