@@ -131,6 +131,8 @@ function render({ model, el }) {
   });
 
   model.on("change:scene", show);
+  // ipywidgets marks its own views so when the kernel restarts, and the still then takes their place.
+  model.on("comm_live_update", () => el.classList.add("jupyter-widgets-disconnected"));
   show();
   return () => {
     model.off("change:scene", show);
