@@ -90,20 +90,20 @@ def test_tour_without_mpi_runs_and_says_what_is_wrong(execute, monkeypatch):
 
 
 WIDGET = """
+from course_lib import viz
 from course_lib.viz import figure
-from course_lib.viz._toolkit import widgets
 
 def draw(n=1, dead=None):
     return figure.finish(figure.canvas(size=(2, 1)), f"{1 / n}", "A title alone.")
 
 def work(n):
-    return [draw(n) for _ in widgets.progress(range(1))][0]
+    return [draw(n) for _ in viz.progress(range(1))][0]
 """
 FAULTS = {
-    "slider callback": ("widgets.explore(draw, n=widgets.slider('n', [1, 0]))", "ZeroDivisionError"),
-    "button callback": ("widgets.on_demand(work, n=widgets.slider('n', [1, 0]))", "ZeroDivisionError"),
-    "no progress": ("widgets.on_demand(draw)", "shows no progress"),
-    "dead control": ("widgets.explore(draw, dead=widgets.toggle('dead'))", "does not change the picture"),
+    "slider callback": ("viz.explore(draw, n=viz.slider('n', [1, 0]))", "ZeroDivisionError"),
+    "button callback": ("viz.on_demand(work, n=viz.slider('n', [1, 0]))", "ZeroDivisionError"),
+    "no progress": ("viz.on_demand(draw)", "shows no progress"),
+    "dead control": ("viz.explore(draw, dead=viz.toggle('dead'))", "does not change the picture"),
     "warning": ("import warnings; warnings.warn('old', DeprecationWarning)", "DeprecationWarning"),
     "stderr": ("import sys; print('oh', file=sys.stderr)", "output on stderr"),
     "no alt text": ("figure.canvas().figure", "no alt text"),

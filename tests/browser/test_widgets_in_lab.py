@@ -78,8 +78,8 @@ def test_the_lecture_runs_and_every_control_works(page, lab, path):
 
 
 DRAW = """
+from course_lib import viz as w
 from course_lib.viz import figure
-from course_lib.viz._toolkit import widgets as w
 
 def draw(n=1, dead=None, **others):
     return figure.finish(figure.canvas(size=(5, 1)), f"{1 / n} {others}", "A title alone.")

@@ -28,11 +28,11 @@ def check_output(output):
     assert output.get("name") != "stderr", f"output on stderr: {output.text}"
     assert not re.search(r"\wWarning: ", output.get("text", "")), f"a warning was printed: {output.text}"
     data = output.get("data", {})
+    tags = re.findall(r"<img\b[^>]*>", data.get("text/html", ""))
+    assert all(re.search(r'alt="\s*[^"\s]', tag) for tag in tags), "an image has no alt text"
     for kind in data:
-        if kind.startswith("image/"):
+        if kind.startswith("image/") and not tags:
             assert output.metadata.get(kind, {}).get("alt", "").strip(), "an image has no alt text"
-    for tag in re.findall(r"<img\b[^>]*>", data.get("text/html", "")):
-        assert re.search(r'alt="[^"]', tag), "an image has no alt text"
 
 
 def with_tasks_solved(cells):
