@@ -31,13 +31,13 @@ def still(image: str, alt: str, caption: str = "", kind: str = "image/png") -> d
     return {"text/html": str(page), "text/plain": alt}
 
 
-def show(widget: ipywidgets.DOMWidget, picture: dict[str, str]) -> str:
+def show(widget: ipywidgets.DOMWidget, picture: dict[str, str], metadata: dict | None = None) -> str:
     """Display a `still` and its widget. Returns the name by which `replace` finds the still."""
     name = uuid.uuid4().hex
     widget.add_class("course-live")
     display(picture, raw=True, display_id=name)
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    display({WIDGET: view, "text/plain": ""}, raw=True)
+    display({WIDGET: view, "text/plain": ""}, raw=True, metadata=metadata)
     return name
 
 
