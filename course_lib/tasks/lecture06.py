@@ -6,25 +6,25 @@ import numpy as np
 
 from course_lib.cyclades.graphs import conflict_graph, max_degree
 from course_lib.tasks.feedback import Wrong, array, task
-from course_lib.viz.cyclades.conflicts import both_graphs, parse
-from course_lib.viz.figure import Picture
+from course_lib.viz.cyclades.conflicts import parse
 
 
 @task
-def star(answer: object) -> tuple[str, Picture]:
+def star(answer: object) -> str:
     """An access pattern with Δ = 4 in which no parameter is touched by more than two updates."""
     if not isinstance(answer, str):
-        raise Wrong(f"Give a string with a word for each update, such as 'ab bc d', not {answer!r}.")
-    access, names = parse(answer)
-    picture, popularity, degree = both_graphs(access, names), access.sum(axis=0), max_degree(access)
+        raise Wrong("Give a string with a word for each update: `board.words`, or one such as 'ab bc d'.")
+    try:
+        access, names = parse(answer)
+    except ValueError as mistake:
+        raise Wrong(str(mistake)) from None
+    popularity, degree = access.sum(axis=0), max_degree(access)
     if popularity.max() > 2:
         name = names[popularity.argmax()]
-        raise Wrong(f"{popularity.max():.0f} updates touch {name}, and the limit is 2.", picture)
+        raise Wrong(f"{popularity.max():.0f} updates touch {name}, and the limit is 2.")
     if degree != 4:
-        raise Wrong(
-            f"Your Δ is {degree}, not 4. One update can meet a different neighbour at each letter.", picture
-        )
-    return f"Δ = 4 with {len(conflict_graph(access).edges)} edges: wide updates raise Δ too.", picture
+        raise Wrong(f"Your Δ is {degree}, not 4. One update can meet a different neighbour at each letter.")
+    return f"Δ = 4 with {len(conflict_graph(access).edges)} edges: wide updates raise Δ too."
 
 
 @task

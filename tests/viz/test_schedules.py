@@ -17,11 +17,6 @@ def test_waiting_is_measured_against_the_busiest_core():
         schedules.work_and_waiting([1, 2])
 
 
-def test_every_step_has_its_own_picture():
-    plan = cyclades.schedule(np.eye(4), cores=2, batch_size=2)
-    assert len({schedules.step([[0], [1], [2], [3]], plan, 1, s).alt for s in schedules.STEPS}) == 4
-
-
 def test_a_shared_parameter_leaves_no_threshold():
     assert batch_sizes.threshold(sweep(np.eye(16))) == 16
     assert "Giant at every size" in batch_sizes.giant_component(sweep(np.ones((16, 1))), 15, "Bias").alt

@@ -1,83 +1,14 @@
-"""Figures of how a Cyclades schedule is made, and of how its cores spend their time."""
+"""Figures of how the cores of a Cyclades schedule spend their time."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from course_lib.cyclades import Schedule
 from course_lib.viz._toolkit import chart
-from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
-
-STEPS = ("sample", "components", "assign", "barrier")
-
-
-def step(touches: Sequence[Sequence[int]], schedule: Schedule, batch: int, stage: str) -> Picture:
-    """One of `STEPS` for one batch of a small schedule. Update u touches the parameters `touches[u]`."""
-    if stage not in STEPS or batch not in range(len(schedule.loads)):
-        raise ValueError(f"Choose a stage from {STEPS} and a batch below {len(schedule.loads)}.")
-    top, bottom = panels(2, 1, size=(8, 4.8), height_ratios=(3, 2))
-    _batch_graph(top, touches, schedule, batch, stage)
-    return _lanes(bottom, touches, schedule, batch, stage)
-
-
-def _batch_graph(
-    ax: Axes, touches: Sequence[Sequence[int]], schedule: Schedule, batch: int, stage: str
-) -> None:
-    sampled = slice(batch * schedule.batch_size, (batch + 1) * schedule.batch_size)
-    updates, labels = schedule.order[sampled], schedule.labels[sampled]
-    parameters = 1 + max(j for row in touches for j in row)
-    # Once the components are known, their members stand together, still in the sampled order.
-    places = np.arange(len(updates)) if stage == "sample" else labels.argsort(kind="stable").argsort()
-    xs = (places + 0.5) * parameters / len(updates) - 0.5
-    assigned = stage in STEPS[2:]
-    for u, x, core in zip(updates, xs, schedule.component_cores[labels]):
-        edges = [[(x, 1), (j, 0)] for j in touches[u]]
-        ax.add_collection(LineCollection(edges, colors=colour(core) if assigned else GREY))
-        box = {"boxstyle": "circle", "fc": colour(core) if assigned else "white", "ec": INK}
-        ax.text(x, 1, f"{u:^3}", ha="center", va="center", bbox=box, color=ink_on(core) if assigned else INK)
-    for j in range(parameters):
-        ax.text(j, 0, f"w{j}", ha="center", va="center", bbox={"boxstyle": "square", "fc": PALE, "ec": GREY})
-    for label in np.unique(labels) if stage != "sample" else []:
-        left, right = xs[labels == label].min(), xs[labels == label].max()
-        ax.plot([left - 0.4, right + 0.4], [1.27, 1.27], color=INK)
-        note = f"cost {schedule.component_costs[label]:g}"
-        note += f", core {schedule.component_cores[label]}" if assigned else ""
-        ax.text((left + right) / 2, 1.33, note, ha="center", fontsize=9)
-    ax.set(xlim=(-0.6, parameters - 0.4), ylim=(-0.2, 1.55))
-    ax.axis("off")
-    load = schedule.loads[batch]
-    title = {
-        "sample": f"sample updates {', '.join(map(str, updates))}, in that order",
-        "components": f"{len(set(labels))} components, which share no parameter",
-        "assign": "each component goes whole to one core, heaviest first",
-        "barrier": f"all meet at the barrier, after {load.max():g} units of work on the busiest core",
-    }[stage]
-    finish(ax, f"Batch {batch}: {title}", "Updates (circles) are joined to their parameters (squares).")
-
-
-def _lanes(ax: Axes, touches: Sequence[Sequence[int]], schedule: Schedule, batch: int, stage: str) -> Picture:
-    ends = np.append(0, schedule.loads.max(axis=1).cumsum())
-    placed, finished = batch + (stage in STEPS[2:]), batch + (stage == "barrier")
-    for b, shares in enumerate(schedule.batches[:placed]):
-        for core, share in enumerate(shares):
-            now = ends[b]
-            for u in share:
-                cost = len(touches[u])
-                ax.broken_barh([(now, cost)], (core - 0.35, 0.7), fc=colour(core), ec="white", lw=2)
-                ax.text(now + cost / 2, core, str(u), ha="center", va="center", color=ink_on(core))
-                now += cost
-            if b < finished and now < ends[b + 1]:
-                ax.broken_barh([(now, ends[b + 1] - now)], (core - 0.33, 0.66), fc=PALE, ec=GREY, hatch="//")
-    ax.vlines(ends[1 : finished + 1], -0.5, schedule.cores - 0.5, color=INK, lw=2.5)
-    ax.set(xlim=(0, ends[-1] * 1.02), ylim=(schedule.cores - 0.5, -0.5), yticks=range(schedule.cores))
-    ax.set(xlabel="simulated time (parameters touched); hatched is waiting", ylabel="core")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    done = min(placed * schedule.batch_size, len(touches))
-    return finish(ax, f"{done} of {len(touches)} updates have a core", "Each core's updates, in time order.")
+from course_lib.viz.figure import GREY, INK, Picture, canvas, colour, finish, panels
 
 
 def work_and_waiting(loads: np.ndarray, name: str = "Schedule", ax: Axes | None = None) -> Picture:

@@ -1,0 +1,1 @@
+"""The board of updates and parameters, for lectures 06 and 07."""
