@@ -14,6 +14,8 @@ _STYLE = {"description_width": "initial"}
 class Slider(ipywidgets.SelectionSlider):
     """See `slider`. `needs` names the controls that its range follows."""
 
+    options: tuple[tuple[str, object], ...]
+
     def __init__(
         self,
         label: str,
@@ -34,7 +36,7 @@ class Slider(ipywidgets.SelectionSlider):
             raise ValueError(f"The slider {label!r} has no values.")
         super().__init__(
             description=label,
-            options=options,
+            options=tuple(options),
             value=options[0][1] if value is None else value,
             continuous_update=False,
             style=_STYLE,
@@ -49,7 +51,7 @@ class Slider(ipywidgets.SelectionSlider):
         if not values:
             raise ValueError(f"With these settings, the slider {self.description!r} has no values.")
         options, old = tuple((self.show(each), each) for each in values), self.value
-        if options != tuple(self.options):
+        if options != self.options:
             with self.hold_sync():
                 self.continuous_update = False  # or the browser would report each place that it passes
                 self.options = options
