@@ -14,7 +14,7 @@ from course_staff.release import edition as release
 from course_staff.release import leaks
 from course_staff.site import lectures, pages, publishing, reference
 
-_EXTRA = ("sphinx", "myst_nb", "furo", "latex2mathml", "sphinx_revealjs")
+_EXTRA = ("sphinx", "myst_nb", "furo", "latex2mathml", "bs4", "sphinx_revealjs")
 
 
 def build(folder: Path, through: int | None = None) -> str:
@@ -36,7 +36,7 @@ def build(folder: Path, through: int | None = None) -> str:
             (source / name).write_bytes(content)
         warnings = _typeset(source, book)
         files = _read(book, "**/*") | extras
-    _scan({name: _visible(content) for name, content in files.items() if name.endswith(".html")})
+    _scan({name: _visible(content) for name, content in files.items() if name.endswith((".html", ".svg"))})
     publishing.publish(files, folder)
     reused = sum(name.startswith("notebooks/") and name.endswith(".ipynb") for name in sources) - ran
     summary = f"Lectures run: {ran}; reused: {reused}. Open {folder / 'index.html'}."
@@ -45,7 +45,7 @@ def build(folder: Path, through: int | None = None) -> str:
 
 def _gather(edition: Path) -> tuple[dict[str, bytes], dict[str, bytes], int]:
     """What Sphinx reads, the files that go beside its pages, and how many lectures had to run."""
-    from course_staff.site import slides  # needs the extra
+    from course_staff.site import outputs, slides  # they need the extra
 
     sources = _read(edition, "docs/**/*.md", "notebooks/**/*.md", "exercises/*.ipynb")
     sources |= reference.pages(edition / "course_lib")
@@ -53,7 +53,7 @@ def _gather(edition: Path) -> tuple[dict[str, bytes], dict[str, bytes], int]:
     for path in sorted(edition.glob("notebooks/*.ipynb")):
         notebook, fresh = lectures.executed(path)
         pages.remove_solutions(notebook)
-        extras |= pages.take_stills(notebook, path.name)
+        extras |= outputs.take_stills(notebook, path.name)
         extras[f"slides/{path.stem}.html"] = slides.deck(notebook, path.stem).encode()
         pages.link_slides(notebook, path.stem)
         sources[f"notebooks/{path.name}"] = nbformat.writes(notebook).encode()

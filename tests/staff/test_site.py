@@ -14,7 +14,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from course_lib import homework
 from course_staff.release import edition as release
-from course_staff.site import build, lectures, pages, publishing, reference, slides
+from course_staff.site import build, lectures, outputs, pages, publishing, reference, slides
 
 ROOT = Path(__file__).parents[2]
 SECRET = "return sum(marmalade * weight for marmalade, weight in zip(values, weights, strict=True))"
@@ -206,7 +206,8 @@ def test_code_library_and_measurements_cause_a_run_and_prose_does_not(tmp_path, 
         return lectures.executed(save(tmp_path / "01_one.ipynb", text(prose), new_code_cell(code)))[1]
 
     assert [runs(), runs(), runs(prose="# Uno"), runs(code="2"), runs()] == [True, False, False, True, True]
-    for name in ("library/sums.py", "measurements/mine.json", "cache/parallel-ml-course/site/01_one.json"):
+    library = [f"library/board.{suffix}" for suffix in ("py", "js", "css")]
+    for name in (*library, "measurements/mine.json", "cache/parallel-ml-course/site/01_one.json"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("[]")
         assert [runs(), runs()] == [True, False], name
@@ -231,16 +232,16 @@ def test_every_folded_solution_of_the_real_lectures_is_removed():
 def test_a_widget_must_leave_a_still_unless_it_only_shows_progress():
     widget = {"application/vnd.jupyter.widget-view+json": {}, "text/plain": "IntSlider()"}
     notebook = new_notebook(cells=[new_code_cell(outputs=[new_output("display_data", widget)])])
-    assert pages.take_stills(notebook, "03.ipynb") == {} and notebook.cells[0].outputs == []
+    assert outputs.take_stills(notebook, "03.ipynb") == {} and notebook.cells[0].outputs == []
     notebook.cells[0].outputs = [new_output("execute_result", widget)]
     with pytest.raises(ValueError, match="03.ipynb leaves no still"):
-        pages.take_stills(notebook, "03.ipynb")
+        outputs.take_stills(notebook, "03.ipynb")
 
 
 def test_a_progress_bar_leaves_no_line():
     printed = ["before\n", "\r0 of 2", "\r2 of 2", "\n", "after\n"]
     cell = new_code_cell(outputs=[new_output("stream", text=each) for each in printed])
-    pages.take_stills(notebook := new_notebook(cells=[cell]), "01.ipynb")
+    outputs.take_stills(notebook := new_notebook(cells=[cell]), "01.ipynb")
     assert [output.text for output in notebook.cells[0].outputs] == ["before\nafter\n"]
 
 
