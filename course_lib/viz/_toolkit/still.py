@@ -20,8 +20,8 @@ _STYLE = Markup(
 )
 _PAGE = Markup(
     '{style}<figure class="course-still tex2jax_ignore" style="margin:0">'
-    '<img alt="{alt}" style="max-width:100%" src="data:{kind};base64,{image}">'
-    '<figcaption><span>{caption}</span> <em class="course-wake">{wake}</em></figcaption></figure>'
+    '<figcaption><em class="course-wake">{wake}<br></em> <span>{caption}</span></figcaption>'
+    '<img alt="{alt}" style="max-width:100%" src="data:{kind};base64,{image}"></figure>'
 )
 
 
