@@ -8,46 +8,41 @@ from matplotlib.collections import PathCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
-from course_lib.rewrite import Step, Variable, toposort
+from course_lib.rewrite import Variable, toposort
 from course_lib.viz._toolkit import draw
-from course_lib.viz._toolkit.checks import check_step
 from course_lib.viz._toolkit.layers import Layout, layered
-from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, counted, finish
+from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, counted, finish
 
 MOST_NODES, MOST_ROWS = 80, 32  # of a larger graph, only the part nearest the outputs is drawn
 LETTER, LINE, ARROW = 0.078, 0.16, 0.24  # inches at full size
 ANY_ORDER = ("add", "mul", "maximum", "minimum", "eq", "ne", "and", "or")
-NEW, OLD = "#CDEFE2", "#FBE0CC"
+NEW = "#CDEFE2"
 
 
 def draw_graph(
     outputs: Variable | Sequence[Variable],
     title: str | None = None,
     added: Collection[Variable] = (),
-    doomed: Collection[Variable] = (),
     ax: Axes | None = None,
     *,
-    notes: Mapping[Variable, str] | None = None,
-    marks: tuple[str, str] = ("just added", "removed next"),
+    mark: str = "just added",
 ) -> Picture:
     """The graph of one variable or a list. Operands arrive left to right, numbered where their order matters.
 
-    `added` nodes get a star and `doomed` ones a cross and a dashed edge; `marks` says in the key what those
-    mean. `notes` puts a second line, such as a value, under a node's label.
+    `added` nodes get a star, and `mark` says in the key what it means.
     """
     outputs = list(outputs) if isinstance(outputs, list | tuple) else [outputs]  # type: ignore[list-item]
     if not outputs or not all(isinstance(x, Variable) for x in outputs):
         raise TypeError("draw_graph takes a variable or a list of them; for a compiled f, pass f.outputs.")
-    nodes, added, doomed, notes = toposort(outputs), set(added), set(doomed), notes or {}
+    nodes, added = toposort(outputs), set(added)
     shown = _nearest(outputs)
     inputs = {n: n.inputs if shown.issuperset(n.inputs) else [] for n in nodes if n in shown}
     labels = {}
     for node in inputs:
-        label = "★ " * (node in added) + "✘ " * (node in doomed) + _short(node.label)
-        label += "(…)" * (len(inputs[node]) < len(node.inputs))
-        labels[node] = label + (f"\n{notes[node]}" if node in notes else "")
-    widths = {n: 0.18 + LETTER * max(2, *map(len, text.split("\n"))) for n, text in labels.items()}
-    tall = 0.07 + LINE * (1 + max(text.count("\n") for text in labels.values()))
+        label = "★ " * (node in added) + _short(node.label)
+        labels[node] = label + "(…)" * (len(inputs[node]) < len(node.inputs))
+    widths = {n: 0.18 + LETTER * max(2, len(text)) for n, text in labels.items()}
+    tall = 0.07 + LINE
     layout, pitch = layered(inputs, widths), tall + ARROW
 
     xs = [x + side * widths[n] / 2 for n, (x, _) in layout.place.items() for side in (-1, 1)]
@@ -63,9 +58,9 @@ def draw_graph(
 
     _arrows(ax, layout, inputs, widths, tall, scale)
     for node, (x, row) in layout.place.items():
-        shape, face, edge = _look(node, node in added, node in doomed)
+        shape, face, edge = _look(node, node in added)
         box = FancyBboxPatch((x - widths[node] / 2, row * pitch - tall / 2), widths[node], tall, shape)
-        box.set(fc=face, ec=edge, lw=2.2 if node in outputs else 1, ls="--" if node in doomed else "-")
+        box.set(fc=face, ec=edge, lw=2.2 if node in outputs else 1)
         ax.add_patch(box).set_zorder(2)
         weight = "bold" if node in outputs else "normal"
         draw.text(
@@ -80,7 +75,7 @@ def draw_graph(
         )
 
     key = ["round: input", "grey: constant", "bold: output"]
-    cues = [f"{cue} {mark}" for cue, mark, some in zip("★✘", marks, (added, doomed)) if some & shown]
+    cues = [f"★ {mark}"] if added & shown else []
     if len(shown) < len(nodes):
         cues.append(f"only the last {len(shown)} of {len(nodes):,} nodes are drawn")
     caption = (" · " if room[0] > 6.5 else "\n").join(" · ".join(part) for part in (key, cues) if part)
@@ -89,18 +84,6 @@ def draw_graph(
     alt = f"A graph that flows down to {'; '.join(x.text(2) for x in outputs[:4])}. Its operations: "
     alt += ", ".join(f"{count} {name}" for name, count in counts.most_common()) or "none"
     return finish(ax, title or f"The graph has {counted(operations(*outputs), 'operation')}", f"{alt}.")
-
-
-def draw_step(steps: Sequence[Step], k: int, ax: Axes | None = None) -> Picture:
-    """The graph after `k` of the rewrites in `rw.steps(...)`, with what changed and what changes next."""
-    last = len(steps) - 1
-    check_step(k, last, "optimiser's")
-    step = steps[k]
-    done = f"Step {k} of {last}: {step.rewrite} leaves" if k else "The start:"
-    after = f"Next: {steps[k + 1].rewrite}" if k < last else "No rewrite applies"
-    title = f"{done} {counted(operations(*step.outputs), 'operation')}. {after}"
-    marks = ("the last replacement", "removed next")  # a replacement may be an old node, such as an input
-    return draw_graph(step.outputs, title, step.added, step.doomed, ax, marks=marks)
 
 
 def _room(ax: Axes) -> tuple[float, float]:
@@ -138,12 +121,11 @@ def _nearest(outputs: Sequence[Variable]) -> set[Variable]:
     return shown
 
 
-def _look(node: Variable, added: bool, doomed: bool) -> tuple[str, str, str]:
+def _look(node: Variable, added: bool) -> tuple[str, str, str]:
     """The shape, the colour and the edge colour of a node's box."""
     kinds = {"input": ("#D6EAF8", colour(0), 0.115), "constant": (PALE, PALE, 0.001)}
     face, edge, rounding = kinds.get(node.op.name, ("white", INK, 0.03))
-    face = NEW if added else OLD if doomed else face
-    edge = ALERT if doomed else colour(2) if added else edge
+    face, edge = (NEW, colour(2)) if added else (face, edge)
     return f"round,pad=0,rounding_size={rounding}", face, edge
 
 

@@ -44,7 +44,7 @@ def engine():
         if cell.source.startswith("<details>") and "def divide_rule" in cell.source:
             exec(cell.source.split("```")[1].removeprefix("python"), names)
         elif re.search(r"class Node|def evaluate|def backward", cell.source):
-            exec(re.split(r"\n\n\n(?=tiny =|values =|backward_sweep)", cell.source)[0], names)
+            exec(re.split(r"\n\n\n(?=tiny =|values =|print)", cell.source)[0], names)
     return names
 
 
@@ -55,6 +55,6 @@ def test_the_students_engine_does_arithmetic(engine, kind, formula):
     f = eval(f"lambda w, x: {formula}")
     values = engine["evaluate"](cost := f(w, x), w=2, x=4)
     assert values[cost] == pytest.approx(f(2, 4))
-    assert engine["backward"](cost, values)[-1][w] == pytest.approx((f(2 + 1e-6, 4) - f(2 - 1e-6, 4)) / 2e-6)
+    assert engine["backward"](cost, values)[w] == pytest.approx((f(2 + 1e-6, 4) - f(2 - 1e-6, 4)) / 2e-6)
     with pytest.raises(AssertionError, match="Add 'pow' to FORWARD"):
         engine["evaluate"](cost**2, w=2, x=4)

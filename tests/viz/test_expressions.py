@@ -6,8 +6,7 @@ import pytest
 
 from course_lib import rewrite as rw
 from course_lib.viz._toolkit.layers import layered
-from course_lib.viz.expressions import draw_graph, draw_step
-from course_lib.viz.rewrite.gradients import backward_sweep, forward_sweep
+from course_lib.viz.expressions import draw_graph
 
 
 def texts(picture):
@@ -38,20 +37,8 @@ def test_a_huge_graph_is_cut_short_and_says_so():
     assert "of 2,001 nodes" in texts(picture)[-1] and len(texts(picture)) < 40
 
 
-def test_changed_nodes_have_a_cue_besides_colour():
-    x = rw.scalar("x")
-    steps = rw.steps([x], [rw.exp(x) + rw.exp(x)])
-    assert "✘ exp" in texts(draw_step(steps, 0)) and "★ exp" in texts(draw_step(steps, 1))
-    with pytest.raises(ValueError, match="at most"):
-        draw_step(steps, len(steps))
+def test_marked_nodes_have_a_cue_besides_colour():
+    z = rw.exp(rw.scalar("x"))
+    assert "★ exp" in texts(draw_graph(z, added=[z]))
     with pytest.raises(TypeError, match="takes a variable"):
         draw_graph(3.0)
-
-
-def test_the_sweeps_show_only_what_is_known_so_far():
-    x = rw.scalar("x")
-    z = x * x
-    values, history = {x: 3, z: 9}, [{z: 1}, {z: 1, x: 6}]
-    assert "mul\n?" in texts(forward_sweep(z, values, 0))
-    assert "mul(3, 3) = 9" in forward_sweep(z, values, 1).alt
-    assert "from 0 to 6" in backward_sweep(z, values, history, 1).alt

@@ -3,17 +3,10 @@
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.optimize import minimize_scalar
 
 from course_lib.decentralized import History, baselines
 from course_lib.problems import NeuralRegression, datasets, diabetes
-from course_lib.viz.next.surrogates import arrivals, pruned, scoreboard, tangents
-
-
-def test_tangents_reports_the_minimum_of_the_linearised_network():
-    slope = (np.tanh(1 + 1e-6) - np.tanh(1 - 1e-6)) / 2e-6
-    best = minimize_scalar(lambda v: (0.5 - np.tanh(1) - slope * (v - 1)) ** 2 + (v - 1) ** 2 / 4).x
-    assert f"partial goes to {best:.2f}" in tangents(1, tau=0.5).alt
+from course_lib.viz.next.surrogates import arrivals, pruned, scoreboard
 
 
 def test_a_seed_that_never_arrives_counts_against_partial():

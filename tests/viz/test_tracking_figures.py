@@ -18,12 +18,6 @@ def test_following_reports_the_worst_agent():
     )
 
 
-def test_surrogates_says_which_lie_above():
-    losses, stand_ins = GRID[:, None] ** 2 * [1, 3], GRID[:, None] ** 2 * [2, 2]
-    alt = tracking.surrogates(GRID, losses, stand_ins, stand_ins, 0, np.zeros(2)).alt
-    assert "Agent 0: stays above" in alt and "Agent 1: dips below" in alt
-
-
 def test_instants_draws_from_sender_to_receiver_and_counts_pieces():
     first, second = np.eye(3), np.eye(3)
     first[1, 0] = second[2, 1] = second[0, 2] = 1

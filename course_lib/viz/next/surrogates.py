@@ -1,4 +1,4 @@
-"""Figures for NEXT's surrogates: their shapes, how they compare, and what blocks and ℓ1 do."""
+"""Figures for NEXT's surrogates: how they compare, and what blocks and ℓ1 do."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -19,7 +19,6 @@ from course_lib.viz.figure import (
     colour,
     duration,
     finish,
-    marker,
     panels,
 )
 from course_lib.viz.next.runs import Model, cost_text
@@ -35,35 +34,6 @@ _CLOCKS: dict[str, tuple[str, float, str, Callable[[float], str]]] = {  # field,
     "bytes": ("nbytes", 2**-20, "sent by all agents (MiB)", byte_size),
     "time": ("seconds", 1e3, "computing time for all agents, in one process (ms)", duration),
 }
-
-
-def tangents(w: float, tau: float, target: float = 0.5) -> Picture:
-    """The model tanh(v) and its tangent at `w`, beside the loss (target − tanh v)² and both surrogates."""
-    left, right = panels(1, 2, size=(9, 3.6))
-    v = np.linspace(-2.5, 2.5, 201)
-    f, J = np.tanh(w), 1 - np.tanh(w) ** 2
-    e = target - f
-    left.plot(v, np.tanh(v), color=INK, label="network")
-    left.plot(v, f + J * (v - w), color=colour(0), label="its tangent", linestyle="-.")
-    left.axhline(target, color=GREY, linestyle=":", label="target")
-    left.plot(w, f, "o", color=INK)
-    left.set(ylim=(-1.3, 1.5), xlabel="weight v", ylabel="output")
-    chart.legend(left, "upper left")
-    finish(left, f"At w = {w:g} the Jacobian is {J:.2f}\nand the residual {e:.2f}", "tanh and a tangent.")
-
-    right.plot(v, (target - np.tanh(v)) ** 2, color=INK, label="loss")
-    ends = []
-    for index, (name, kept) in enumerate((("partial", J**2), ("full", 0))):
-        parabola = np.polynomial.Polynomial([e**2, -2 * e * J, kept + tau / 2])
-        move = e * J / (kept + tau / 2)
-        right.plot(v, parabola(v - w), color=colour(index), linestyle=("-.", "--")[index], label=name)
-        right.plot(w + move, parabola(move), marker(index), color=colour(index))
-        ends.append(f"{name} goes to {w + move:.2f}")
-    right.plot(w, e**2, "o", color=INK)
-    right.set(xlim=(-2.5, 2.5), ylim=(-1.1, 2.5), xlabel="weight v", ylabel="loss, or its surrogate")
-    chart.legend(right, "lower left")
-    title = f"The loss is least at {np.arctanh(target):.2f};\n{', '.join(ends)}"
-    return finish(right, title, "Two parabolas touch the loss at w; a marker shows the minimum of each.")
 
 
 def scoreboard(

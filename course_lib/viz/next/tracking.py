@@ -1,4 +1,4 @@
-"""Gradient tracking and NEXT: where agents settle, what they track, and the surrogates they minimise."""
+"""Gradient tracking and NEXT: where agents settle, what they track, and the networks they use."""
 
 from collections.abc import Mapping, Sequence
 
@@ -49,42 +49,6 @@ def following(signals: np.ndarray, estimates: np.ndarray) -> Picture:
     finish(axes[0], f"{signals.shape[1]} signals and their mean", "One line for each agent.")
     title = f"Estimates: off by {errors[len(errors) // 2]:.2f} midway, {errors[-1]:.2f} at the end"
     return finish(axes[1], title, "Each agent's estimate of the mean against steps.")
-
-
-def surrogates(
-    grid: np.ndarray,
-    losses: np.ndarray,
-    stand_ins: np.ndarray,
-    models: np.ndarray,
-    w: float,
-    best: np.ndarray,
-) -> Picture:
-    """Each loss under its surrogate at `w`, then the sum under the agents' `models` of it.
-
-    The three tables are grid x agents, and `best` holds the models' minimisers.
-    """
-    *axes, whole = panels(1, losses.shape[1] + 1, (10, 3.3))
-    for i, (ax, own, stand_in) in enumerate(zip(axes, losses.T, stand_ins.T)):
-        _curve(ax, grid, own, w, "loss")
-        ax.plot(grid, stand_in, "--", color=colour(i), linewidth=2, label="surrogate")
-        verdict = "stays above" if np.all(stand_in >= own - 1e-9) else "dips below"
-        finish(ax, f"Agent {i}: {verdict}", "Its surrogate touches its loss at the point.")
-    total = losses.sum(axis=1)
-    _curve(whole, grid, total, w, "sum U")
-    for i, model in enumerate(models.T):
-        whole.plot(grid, model, "--", color=colour(i))
-        whole.plot(best[i], np.interp(best[i], grid, model), marker(i), color=colour(i), clip_on=True)
-    axes[0].set(ylabel="loss")
-    axes[0].legend(edgecolor="white", framealpha=1, loc="lower right")
-    alt = "The sum of the losses, each agent's model of it, and that model's lowest point."
-    return finish(whole, f"U: mean ŵ = {best.mean():.2f}", alt)
-
-
-def _curve(ax: Axes, grid: np.ndarray, values: np.ndarray, w: float, label: str) -> None:
-    ax.plot(grid, values, color=INK, label=label)
-    ax.plot(w, np.interp(w, grid, values), "o", color=INK, markerfacecolor="white", zorder=3)
-    margin = 0.3 * np.ptp(values)
-    ax.set(xlabel="v", xlim=(grid[0], grid[-1]), ylim=(values.min() - margin, values.max() + margin))
 
 
 def step_rules(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Picture:
