@@ -10,7 +10,6 @@ from course_lib.viz.decentralized.matcha import (
     plan_map,
     rho_curve,
     rho_methods,
-    sampled_steps,
     trade_off,
     worst_and_rest,
 )
@@ -86,14 +85,6 @@ def test_the_curve_needs_the_full_budget():
     plan = matcha.plan(GRAPH, 0.5)
     with pytest.raises(ValueError, match="budget 1"):
         rho_curve([plan], plan)
-
-
-@pytest.mark.parametrize("k", [0, 1])
-def test_a_step_shows_only_its_active_matchings(k):
-    plan, draws = matcha.plan(GRAPH, 0.5), [[], [0, 2]]
-    picture = sampled_steps(GRAPH, plan, draws, k)
-    drawn = [len(lines.get_segments()) for lines in links(picture)[1:]]
-    assert picture.png() and drawn == [len(plan.matchings[j]) for j in draws[k]]
 
 
 def test_the_most_critical_link_is_named():

@@ -1,14 +1,14 @@
-"""Edge colouring one step at a time, and the rounds of messages that a colouring gives."""
+"""Small edge colourings, before and after a move."""
 
 from collections.abc import Mapping, Sequence
 
-import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 
 from course_lib.topology import Edge, parse_links
-from course_lib.topology.colouring import Step
 from course_lib.viz._toolkit import draw
+from course_lib.viz._toolkit.routes import along
+from course_lib.viz.decentralized.topology import draw_lines, link_lines
 from course_lib.viz.figure import GREY, INK, PALE, Picture, canvas, colour, finish, ink_on, panels
 
 
@@ -16,7 +16,7 @@ def _polar(radius: float, degrees: float) -> tuple[float, float]:
     return radius * np.cos(np.radians(degrees)), radius * np.sin(np.radians(degrees))
 
 
-# Ten fixed places, so that a graph does not jump about while it is edited: a centre and two circles.
+# The places of the lecture's ten nodes: a centre and two circles.
 BOARD = {
     0: (0.0, 0.0),
     **{1 + i: _polar(1, 90 + 120 * i) for i in range(3)},
@@ -48,12 +48,14 @@ def coloured(
 ) -> Picture:
     """The edges, each with its colour's number, or dashed if it has none. Those `marked` get a halo."""
     ax = canvas(ax, size=(7, 4.4))
-    draw.links(ax, place, marked, color="#CFCFCF", lw=13)
-    draw.links(ax, place, [edge for edge in edges if edge not in colours], color=GREY, ls="--")
-    draw.links(ax, place, colours, color=[colour(c) for c in colours.values()], lw=3)
+    lines = link_lines(place, edges)
+    draw_lines(ax, [lines[edge] for edge in marked], color="#CFCFCF", lw=13)
+    draw_lines(ax, [lines[edge] for edge in edges if edge not in colours], color=GREY, ls="--")
+    draw_lines(ax, [lines[edge] for edge in colours], color=[colour(c) for c in colours.values()], lw=3)
     for (u, v), c in colours.items():
         box = {"boxstyle": "square,pad=0.2", "facecolor": colour(c), "linewidth": 0}
-        draw.text(ax, np.mean([place[u], place[v]], axis=0), c, color=ink_on(c), size=9, bbox=box)
+        (middle,) = along(lines[u, v], [0.5])
+        draw.text(ax, (middle.real, middle.imag), c, color=ink_on(c), size=9, bbox=box)
     linked = {node for edge in edges for node in edge}
     for node, at in place.items():
         ink, edge = (INK, INK) if node in linked else (GREY, PALE)
@@ -75,31 +77,3 @@ def before_and_after(
     coloured(edges, before, waiting, place, changed, first)
     title = f"After: {len(changed)} links recoloured, {len(set(after.values()))} colours in all"
     return coloured(edges, after, title, place, changed, second)
-
-
-def step_by_step(history: Sequence[Step], step: int) -> Picture:
-    """Step number `step` of a colouring (counting from 1, and stopping at the last), beside its result."""
-    step = min(step, len(history))
-    now, before = history[step - 1], history[step - 2].colours if step > 1 else {}
-    final = history[-1].colours
-    edges, (u, v) = list(final), now.edge
-    changed = [edge for edge in before if before[edge] != now.colours[edge]]
-    if now.edge not in now.colours:
-        action = "closes an odd cycle, and is put off"
-    elif now.edge in before:
-        action = f"and all of colour {before[now.edge]} merge into {now.colours[now.edge]}"
-    else:
-        action = f"takes colour {now.colours[now.edge]}"
-        if now.fan:
-            action += f" by the fan {', '.join(map(str, now.fan))}"
-        elif changed:
-            action += f" after a swap on {len(changed)} link{'s' * (len(changed) > 1)}"
-    left, right = panels(1, 2, (9, 4.2))
-    title = f"Step {step} of {len(history)}\n{u}–{v} {action}"
-    coloured(edges, now.colours, title, marked=[now.edge, *changed], ax=left)
-    graph = nx.Graph(edges)
-    kind = "bipartite" if nx.is_bipartite(graph) else "has an odd cycle"
-    degree = max(degree for _, degree in graph.degree)
-    return coloured(
-        edges, final, f"Colours at the end: {len(set(final.values()))}\nΔ = {degree}, {kind}", ax=right
-    )

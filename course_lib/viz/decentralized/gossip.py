@@ -9,7 +9,7 @@ from matplotlib.collections import PathCollection
 
 from course_lib.topology import laplacian, spectral_gap
 from course_lib.viz._toolkit import chart, draw
-from course_lib.viz.decentralized.topology import node_name, node_places
+from course_lib.viz.decentralized.topology import draw_lines, link_lines, node_name, node_places
 from course_lib.viz.figure import ALERT, GREY, INK, Picture, canvas, colour, finish, marker, panels
 
 FLOOR = 1e-12  # Below this share of the first disagreement, rounding takes over.
@@ -33,7 +33,7 @@ def by_hand(graph: nx.Graph, history: np.ndarray) -> Picture:
 
 def spread(graph: nx.Graph, history: np.ndarray, step: int, ax: Axes | None = None) -> Picture:
     """The map at one step. A node is larger and darker the more it holds; the average must be positive."""
-    alone, graph = ax is None, _spaced(graph)
+    alone = ax is None
     ax = canvas(ax, (9, 6.8))
     share = history[step] / history[0].mean()
     size = (130 if alone else 10) + 50 * share.clip(0, 6)
@@ -140,6 +140,8 @@ def growth(
 
 def outcome(graph: nx.Graph, history: np.ndarray) -> Picture:
     """The graph at the last step, beside every node's value at every step."""
+    if not graph:
+        return finish(canvas(size=(4, 1)), "The graph has no nodes", "An empty chart.")
     left, right = panels(1, 2, (9.5, 3.6), width_ratios=[2, 3])
     start, end, error = history[0], history[-1], _disagreement(history)
     _nodes(left, graph, end, 110, "YlGnBu", (start.min(), start.max()))
@@ -158,7 +160,7 @@ def outcome(graph: nx.Graph, history: np.ndarray) -> Picture:
 
 
 def _disagreement(history: np.ndarray) -> np.ndarray:
-    return history.std(axis=1) / history[0].std()
+    return history.std(axis=1) / (history[0].std() or 1)
 
 
 def _nodes(
@@ -170,21 +172,7 @@ def _nodes(
     limits: tuple[float, float],
 ) -> PathCollection:
     place = node_places(graph)
-    draw.links(ax, place, graph.edges(), color=GREY, lw=1)
+    draw_lines(ax, link_lines(place, graph.edges()).values(), color=GREY, lw=1)
     draw.as_map(ax, 0.08)
     x, y = np.transpose([place[node] for node in graph])
     return ax.scatter(x, y, size, values, cmap=colours, clim=limits, edgecolors=INK, linewidths=0.6, zorder=2)
-
-
-def _spaced(graph: nx.Graph) -> nx.Graph:
-    """A copy in which nodes that would cover each other, such as Vienna and Bratislava, are moved apart."""
-    places = np.array(list(node_places(graph).values()), dtype=float)
-    room = 0.04 * np.ptp(places, axis=0).max()
-    for _ in range(5):
-        apart = places[:, None] - places
-        distance = np.linalg.norm(apart, axis=2, keepdims=True)
-        places += (apart / distance.clip(1e-12) * (room - distance).clip(0) / 2).sum(axis=1)
-    spaced = graph.copy()
-    spaced.graph["geographic"] = False  # The places are already projected.
-    nx.set_node_attributes(spaced, dict(zip(graph, map(tuple, places), strict=True)), "pos")
-    return spaced

@@ -8,8 +8,16 @@ from matplotlib.axes import Axes
 
 from course_lib.decentralized.matcha import Plan
 from course_lib.viz._toolkit import chart, draw
-from course_lib.viz.decentralized.topology import RARE, draw_links, node_name, node_places, number_spots
-from course_lib.viz.figure import ALERT, GREY, INK, PALE, Picture, canvas, colour, finish, marker, panels
+from course_lib.viz.decentralized.topology import (
+    RARE,
+    draw_lines,
+    draw_links,
+    link_lines,
+    node_name,
+    node_places,
+    number_spots,
+)
+from course_lib.viz.figure import ALERT, GREY, INK, Picture, canvas, colour, finish, marker, panels
 
 
 def plan_map(graph: nx.Graph, plan: Plan, ax: Axes | None = None) -> Picture:
@@ -66,10 +74,13 @@ def critical_links(graph: nx.Graph, lost: Mapping[tuple, float], ax: Axes | None
     place = node_places(graph)
     worst = max(lost, key=lambda edge: lost[edge])
     colours = [ALERT if edge == worst else GREY for edge in lost]
-    draw.links(ax, place, lost, color=colours, lw=[1 + 6 * share for share in lost.values()])
-    for edge, at in number_spots(place, [list(lost)]).items():
+    lines = link_lines(place, lost)
+    draw_lines(ax, lines.values(), color=colours, lw=[1 + 6 * share for share in lost.values()])
+    for edge, at in number_spots(place, lines).items():
         draw.text(ax, at, f"{abs(lost[edge]):.0%}", size=8, bbox=draw.BACKING)
-    _nodes(ax, place)
+    draw.nodes(ax, list(place.values()), map(node_name, place), "white", s=300, c=INK, edgecolors="white")
+    ax.margins(0.07)
+    ax.set_axis_off()
     return finish(
         ax,
         f"Cutting link {node_name(worst[0])}–{node_name(worst[1])} loses {lost[worst]:.0%} of λ₂; "
@@ -91,32 +102,6 @@ def weight_curve(alphas: np.ndarray, rhos: Sequence[float], plan: Plan, ax: Axes
         ax,
         f"The best weight is α = {plan.alpha:.3f}, where ρ = {plan.rho:.3f}",
         "A convex curve that starts at 1, falls to the circled point and rises past 1 again.",
-    )
-
-
-def sampled_steps(graph: nx.Graph, plan: Plan, draws: Sequence[Sequence[int]], k: int) -> Picture:
-    """The links that are on at step `k`, beside all `draws`: the active matchings' numbers at each step."""
-    left, right = panels(1, 2, size=(10, 4), width_ratios=[1, 1.2])
-    place, count = node_places(graph), len(plan.matchings)
-    draw.links(left, place, graph.edges(), color=PALE)
-    for j in draws[k]:
-        draw.links(left, place, plan.matchings[j], color=colour(j), lw=3.5)
-    _nodes(left, place)
-    finish(
-        left, f"Step {k}: {len(draws[k])} of {count} matchings on", "Thick links are on; pale links are off."
-    )
-
-    on = [(step, j) for step, active in enumerate(draws) for j in active]
-    right.axvspan(k - 0.5, k + 0.5, color=PALE)
-    right.scatter([step for step, _ in on], [j for _, j in on], c=[colour(j) for _, j in on], marker="s")
-    right.set_yticks(range(count), [f"{j}: {q:.2f}" for j, q in enumerate(plan.probabilities)])
-    right.set(xlabel="step", ylabel="matching: probability", xlim=(-1, len(draws)), ylim=(count - 0.5, -0.5))
-    right.locator_params(axis="x", integer=True)
-    seen, expected = len(on) / len(draws), plan.probabilities.sum()
-    return finish(
-        right,
-        f"{seen:.2f} a step here, {expected:.2f} on average; ρ = {plan.rho:.3f}",
-        "A square marks each step at which a matching is on.",
     )
 
 
@@ -165,9 +150,3 @@ def worst_and_rest(
         (low, name), *_, (high, _name) = sorted((curve[-1], name) for name, curve in curves.items())
         finish(ax, f"{experiment}:\n{name} ends {high / low:.1f}× lower", "Disagreement against steps.")
     return picture
-
-
-def _nodes(ax: Axes, place: dict) -> None:
-    draw.nodes(ax, list(place.values()), map(node_name, place), "white", s=300, c=INK, edgecolors="white")
-    ax.margins(0.07)
-    ax.set_axis_off()

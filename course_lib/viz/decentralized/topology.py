@@ -1,15 +1,17 @@
 """A network on its geography, split into matchings."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
 
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from course_lib.topology import Edge
 from course_lib.viz._toolkit import chart, draw
+from course_lib.viz._toolkit.routes import clearance, label_spots, routes, spaced
 from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on
 
 RARE = 0.005  # A probability below this is written as 0.00, and drawn dotted.
@@ -30,12 +32,17 @@ def matching_map(graph: nx.Graph, matchings: Sequence[Sequence[Edge]], ax: Axes 
     return finish(ax, title, f"A map of {len(graph)} nodes. Links of one colour and number share no node.")
 
 
-def node_name(node: Hashable) -> str:
-    """A node's name for a figure: short, on one line, and with no $ that Matplotlib would take for maths."""
+def short_name(node: Hashable) -> str:
+    """A node's name, short and on one line."""
     name = " ".join(str(node).split())
     if len(name) > MOST_LETTERS:  # Long names tend to differ at one end or the other.
         name = f"{name[: MOST_LETTERS // 2]}…{name[1 - MOST_LETTERS // 2 :]}"
-    return name.replace("$", r"\$")
+    return name
+
+
+def node_name(node: Hashable) -> str:
+    """A node's `short_name`, with no $ that Matplotlib would take for maths."""
+    return short_name(node).replace("$", r"\$")
 
 
 def draw_links(
@@ -49,7 +56,8 @@ def draw_links(
     place = node_places(graph)
     crowding = max(1, sum(map(len, matchings)) / MOST_NUMBERS)
     numbered = crowding == 1
-    middles = number_spots(place, matchings) if numbered else {}
+    lines = link_lines(place, [(u, v) for matching in matchings for u, v in matching])
+    middles = number_spots(place, lines) if numbered else {}
     for j, matching in enumerate(matchings):
         if probabilities is None:
             width, dashes, label = 2.0, "-", f"{j}: {counted(len(matching), 'link')}"
@@ -57,7 +65,7 @@ def draw_links(
             q = probabilities[j]
             width, dashes, label = 0.8 + 4.5 * q, ":" if q < RARE else "-", f"{j}: {q:.2f}"
         width /= min(crowding**0.5, 3)
-        draw.links(ax, place, matching, color=colour(j), lw=width, ls=dashes, label=label)
+        draw_lines(ax, [lines[u, v] for u, v in matching], color=colour(j), lw=width, ls=dashes, label=label)
         if numbered:
             spots = [middles[u, v] for u, v in matching]
             draw.nodes(ax, spots, [j] * len(spots), ink_on(j), letters=7, s=85, color=colour(j), lw=0)
@@ -71,33 +79,50 @@ def draw_links(
     draw.as_map(ax, 0.12 if names else 0.03, 0.04)
 
 
+def has_place(pos: object) -> bool:
+    """Whether a node's `pos` is an x and a y."""
+    parts = list(pos) if isinstance(pos, Sequence | np.ndarray) else []
+    return len(parts) == 2 and all(isinstance(part, Real) and math.isfinite(part) for part in parts)
+
+
 def node_places(graph: nx.Graph) -> dict:
-    """Where to draw each node: at its `pos` if all have an x and a y there, or by a seeded spring layout."""
-    given = dict(graph.nodes(data="pos"))
-    if not all(np.shape(pos) == (2,) and all(map(_is_coordinate, pos)) for pos in given.values()):
-        return nx.spring_layout(graph, weight=None, seed=0)
-    # A degree of longitude shrinks with the cosine of the latitude.
-    shrink = (
-        np.cos(np.radians(np.mean([y for _, y in given.values()]))) if graph.graph.get("geographic") else 1
-    )
-    return {node: np.array([x * shrink, y]) for node, (x, y) in given.items()}
+    """Where to draw each node, clear of the others: by `pos` if all have one, or else by a spring layout."""
+    place = dict(graph.nodes(data="pos"))
+    if not all(map(has_place, place.values())):
+        place = nx.spring_layout(graph, weight=None, seed=0)
+    elif place and graph.graph.get("geographic"):  # A degree of longitude shrinks towards the poles.
+        shrink = np.cos(np.radians(np.mean([y for _, y in place.values()])))
+        place = {node: (x * shrink, y) for node, (x, y) in place.items()}
+    points = [complex(*at) for at in place.values()]
+    return {node: np.array([at.real, at.imag]) for node, at in zip(place, spaced(points, _gap(points)))}
 
 
-def number_spots(place: dict, matchings: Sequence[Sequence[Edge]]) -> dict:
-    """For each link, a point near its middle that keeps clear of the nodes and of the points before it."""
-    taken, spots = list(place.values()), {}
-    along = np.array([0.5, 0.42, 0.58, 0.34, 0.66])[:, None]
-    edges = [(u, v) for matching in matchings for u, v in matching]
-    for u, v in sorted(edges, key=lambda edge: np.linalg.norm(place[edge[0]] - place[edge[1]])):
-        options = place[u] + along * (place[v] - place[u])
-        room = np.linalg.norm(options[:, None] - np.array(taken), axis=2).min(axis=1)
-        spots[u, v] = options[room.argmax()]
-        taken.append(spots[u, v])
-    return {edge: spots[edge] for edge in edges}
+def _gap(points: Sequence[complex]) -> float:
+    extent = max(np.ptp(np.real(points)), np.ptp(np.imag(points))) if points else 0
+    return (extent or 1) * min(0.1, 1.5 / (len(points) + 1))
 
 
-def _is_coordinate(value: object) -> bool:
-    return isinstance(value, Real) and math.isfinite(value)
+def link_lines(place: Mapping, edges: Iterable[Edge]) -> dict[Edge, np.ndarray]:
+    """Each link's line, as points x + iy. It bends round the nodes that it passes."""
+    index, points, edges = {node: i for i, node in enumerate(place)}, _points(place), list(edges)
+    pairs = [(index[u], index[v]) for u, v in edges]
+    return dict(zip(edges, routes(points, pairs, clearance(points, _gap(points)))))
+
+
+def draw_lines(ax: Axes, lines: Iterable[np.ndarray], **style: object) -> None:
+    collection = LineCollection([np.column_stack([line.real, line.imag]) for line in lines], zorder=1)
+    collection.set(**style)
+    ax.add_collection(collection)
+
+
+def number_spots(place: Mapping, lines: Mapping[Edge, np.ndarray]) -> dict[Edge, tuple[float, float]]:
+    """Where to write on each link."""
+    spots = label_spots(_points(place), list(lines.values()))
+    return {edge: (spot.real, spot.imag) for edge, spot in zip(lines, spots)}
+
+
+def _points(place: Mapping) -> list[complex]:
+    return [complex(*at) for at in place.values()]
 
 
 def _name_nodes(ax: Axes, graph: nx.Graph, place: dict) -> None:
