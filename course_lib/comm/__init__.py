@@ -7,7 +7,7 @@ from course_lib.comm._simulator.state import Limits
 from course_lib.comm.errors import Deadlock, MPIUnavailable, RankError, RunError
 from course_lib.comm.network import Network
 from course_lib.comm.program import Buffer, Comm, Program
-from course_lib.comm.record import Activity, Message, Run
+from course_lib.comm.record import Activity, Message, Post, Run
 
 __all__ = [
     "MPI",
@@ -20,6 +20,7 @@ __all__ = [
     "MPIUnavailable",
     "Message",
     "Network",
+    "Post",
     "Program",
     "RankError",
     "Run",

@@ -13,6 +13,15 @@ def is_students(filename: str) -> bool:
     return not filename.startswith((_MACHINERY, contextlib.__file__, "<frozen ", "src/mpi4py/"))
 
 
+def source_line(filename: str, number: int, function: str, lines: list[str]) -> str:
+    """Such as "ring.py, line 8, in shift: comm.Send(x, right)", from the file's `lines`."""
+    name = Path(filename).name
+    in_cell = name.removesuffix(".py").isdigit() or name.startswith("<")
+    place = f"line {number}" if in_cell else f"{name}, line {number}"
+    place += "" if function == "<module>" else f", in {function}"
+    return f"{place}: {''.join(lines[number - 1 : number]).strip()}".removesuffix(": ")
+
+
 def without_cell_files(text: str) -> str:
     """A notebook names each cell after a temporary file, which tells its reader nothing."""
     return re.sub(r'File "[^"]*ipykernel_\d+/\d+\.py", ', "", text)

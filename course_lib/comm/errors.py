@@ -35,7 +35,8 @@ class Deadlock(RunError):
     """No rank can go on.
 
     `graph` is the wait graph, a NetworkX DiGraph: an edge a -> b says that rank a waits for rank b, and each
-    node has a `call`, `where` and `returned`. `cycle` lists ranks that wait in a circle, if there are any.
+    node has a `call`, `where` and `returned`; a rank that waits has done so `since` that time. `cycle` lists
+    ranks that wait in a circle, if there are any.
     """
 
     def __init__(self, explanation: str, graph: "nx.DiGraph", cycle: list[int]) -> None:

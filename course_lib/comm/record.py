@@ -1,5 +1,6 @@
 """What a run leaves behind, on the simulator or on real MPI. Times are seconds since the run began."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +21,15 @@ class Message(NamedTuple):
     collective: str = ""  # the call that sent it, such as "Bcast", if the program did not send it itself
 
 
+class Post(NamedTuple):
+    """The calls at the two ends of a message. It waited from `sent` until its `start`."""
+
+    sent: float  # when the send was called
+    asked: float | None  # when the receive was called, or None if it never was
+    line: str  # the source line that sent it, with its place
+    data: object = None  # with `simulate(..., payloads=True)`: an array, a pickle, or a list of them
+
+
 class Activity(NamedTuple):
     """A stretch of one rank's time: "compute", or the name of a collective that it was inside."""
 
@@ -37,6 +47,7 @@ class Run:
     simulated: bool
     messages: list[Message] = field(default_factory=list)  # in order of start
     activities: list[Activity] = field(default_factory=list)
+    posts: Sequence[Post] = field(default=(), compare=False)  # one for each of `messages`
 
     @property
     def ranks(self) -> int:

@@ -37,9 +37,21 @@ def test_an_unfinished_algorithm_is_drawn_unfinished():
     assert "Round 1 of 1: 4 messages of 4 blocks" in blocks(trace, 5).alt
 
 
-def test_built_in_collectives_are_refused():
-    with pytest.raises(ValueError, match="point-to-point"):
-        follow(lambda comm, x: comm.Bcast(x), "bcast", 4)
+@pytest.mark.parametrize("p", [3, 8])
+@pytest.mark.parametrize(
+    ("kind", "call"),
+    [
+        ("bcast", lambda comm, x: comm.Bcast(x)),
+        ("scatter", lambda comm, x: comm.Scatter(x, x[:1].copy())),
+        ("allgather", lambda comm, x: comm.allgather(x)),
+        ("allreduce", lambda comm, x: comm.Allreduce(x, x.copy())),
+        ("alltoall", lambda comm, x: comm.Alltoall(x, x.copy())),
+        ("barrier", lambda comm: comm.Barrier()),
+    ],
+)
+def test_the_simulators_own_collectives_can_be_followed(kind, call, p):
+    held = follow(call, kind, p).held[-1]
+    assert [set(pieces) for pieces in held] == [promised(kind, rank, p) for rank in range(p)]
 
 
 def test_the_map_changes_hands_just_above_t_over_u():

@@ -149,7 +149,7 @@ class Cluster:
         hosts = [rank.host for rank in session.identities[:ranks]]
         began = {host: min(r.start for r, h in zip(replies, hosts) if h == host) for host in set(hosts)}
         origins = [began[host] for host in hosts]
-        messages, activities = timeline([reply.events for reply in replies], origins)
+        messages, activities, posts = timeline([reply.events for reply in replies], origins)
         return Run(
             results=[pickle.loads(reply.result) for reply in replies],
             finish=[reply.end - origin for reply, origin in zip(replies, origins)],
@@ -157,6 +157,7 @@ class Cluster:
             simulated=False,
             messages=messages,
             activities=activities,
+            posts=posts,
         )
 
     def _connected(self) -> "Session":

@@ -6,6 +6,7 @@ nonblocking matched probes and one-sided calls work, but are not recorded.
 
 import contextlib
 import itertools
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from time import perf_counter, sleep
@@ -31,12 +32,14 @@ class _Tracer:
 
     def sent(self, dest: int, tag: int, start: float) -> None:
         if dest != MPI.PROC_NULL:
-            self.events.append(Sent((self.context, self.me, self.members[dest], int(tag)), start))
+            caller = sys._getframe(2)
+            place = (caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_name)
+            self.events.append(Sent((self.context, self.me, self.members[dest], int(tag)), start, place))
 
-    def received(self, status: MPI.Status, posted: int) -> None:
+    def received(self, status: MPI.Status, posted: int, asked: float) -> None:
         if status.source >= 0 and not status.Is_cancelled():
             channel = (self.context, self.members[status.source], self.me, status.tag)
-            self.events.append(Received(channel, posted, status.Get_count(MPI.BYTE), perf_counter()))
+            self.events.append(Received(channel, posted, status.Get_count(MPI.BYTE), asked, perf_counter()))
 
     def spent(self, name: str, start: float) -> None:
         self.events.append(Activity(self.me, name, start, perf_counter()))
@@ -66,7 +69,7 @@ def _transfer(call: Callable, tag_name: str | None = None, status_at: int | None
             dest, tag = _argument(args, kwargs, 1, "dest"), _argument(args, kwargs, 2, tag_name, 0)
             self.tracer.sent(dest, tag, start)
         if status_at is not None:
-            self.tracer.received(status, next(_posted))
+            self.tracer.received(status, next(_posted), start)
         return Request(result) if type(result) is _Request else result
 
     return method
@@ -74,8 +77,8 @@ def _transfer(call: Callable, tag_name: str | None = None, status_at: int | None
 
 def _later_receive(call: Callable) -> Callable:
     def method(self: "Traced", *args: object, **kwargs: object) -> object:
-        request, posted = Request(call(self, *args, **kwargs)), next(_posted)
-        request.on_done = lambda status: self.tracer.received(status, posted)
+        asked, request, posted = perf_counter(), Request(call(self, *args, **kwargs)), next(_posted)
+        request.on_done = lambda status: self.tracer.received(status, posted, asked)
         return request
 
     return method

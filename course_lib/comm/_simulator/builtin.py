@@ -6,6 +6,7 @@ Gather, Gatherv and gather alike. The versions written to be studied are in `cou
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 from course_lib.comm._simulator.state import Channel, Rank, Receive
@@ -28,8 +29,8 @@ class Call:
 class Wire:
     """One rank's end of a `Call`."""
 
-    def __init__(self, me: Rank, rank: int, call: Call) -> None:
-        self.me, self.call, self.channel = me, call, call.channel
+    def __init__(self, me: Rank, rank: int, call: Call, caller: FrameType) -> None:
+        self.me, self.call, self.channel, self.caller = me, call, call.channel, caller
         self.rank, self.size = rank, len(call.channel.members)
 
     def swap(self, value: Any, dest: int | None, source: int | None) -> Any:
@@ -37,9 +38,10 @@ class Wire:
         me, engine, members = self.me, self.me.engine, self.channel.members
         send = receive = None
         if source is not None:
-            receive = engine.receive(me, Receive(members[source % self.size], self.channel, 0))
+            receive = engine.receive(me, Receive(members[source % self.size], self.channel, 0, engine.now))
         if dest is not None:
-            send = engine.send(me, members[dest % self.size], self.channel, 0, value, _nbytes(value), False)
+            to = members[dest % self.size]
+            send = engine.send(me, to, self.channel, 0, value, _nbytes(value), False, self.caller)
         for operation in (receive, send):
             if operation is not None:
                 engine.wait(me, operation)

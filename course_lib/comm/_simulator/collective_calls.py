@@ -1,5 +1,6 @@
 """A communicator's collectives: each checks that all ranks agree, and then runs a `builtin` algorithm."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -42,9 +43,11 @@ class Collectives(PointToPoint):
         if len(call.entered) == self.size:
             del calls[self._calls_made]
         self._calls_made += 1
-        me.collective = call
+        me.collective, caller = call, sys._getframe(3)  # past contextlib and the method
+        while caller.f_back and caller.f_globals.get("__package__") == __package__:
+            caller = caller.f_back
         try:
-            yield Wire(me, self.rank, call)
+            yield Wire(me, self.rank, call, caller)
         finally:
             me.collective = None
         self._engine.record(Activity(me.number, name, start, self._engine.now))

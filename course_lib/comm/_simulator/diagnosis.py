@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from types import CodeType, FrameType
 
-from course_lib.comm._frames import is_students
+from course_lib.comm._frames import is_students, source_line
 from course_lib.comm._simulator.builtin import Call
 from course_lib.comm._simulator.engine import Engine
+from course_lib.comm._simulator.posts import line_number
 from course_lib.comm._simulator.state import ANY_TAG, NEVER, Operation, Rank, Receive, Send, current_rank
 from course_lib.comm.errors import Deadlock, RankError
 
@@ -35,11 +36,8 @@ def _frames(rank: Rank) -> tuple[str, FrameType | None]:
 def _line(code: CodeType, number: int | None) -> str:
     if number is None or not is_students(code.co_filename):
         return ""
-    name = Path(code.co_filename).name
-    in_cell = name.removesuffix(".py").isdigit() or name.startswith("<")
-    place = f"line {number}" if in_cell else f"{name}, line {number}"
-    place += "" if code.co_name == "<module>" else f", in {code.co_name}"
-    return f"\n      {place}: {linecache.getline(code.co_filename, number).strip()}".removesuffix(": ")
+    name = code.co_filename
+    return f"\n      {source_line(name, number, code.co_name, linecache.getlines(name))}"
 
 
 def mismatch(call: Call, rank: Rank, signature: str) -> str:
@@ -60,7 +58,7 @@ def deadlock(engine: Engine) -> Deadlock:
     for rank in engine.ranks:
         if rank.finish is None:
             call, others, wish = _waits_for(rank)
-            graph.add_node(rank.number, call=call, where=where(rank).strip())
+            graph.add_node(rank.number, call=call, where=where(rank).strip(), since=rank.since)
             graph.add_edges_from((rank.number, other.number) for other in others[: 2 * SHOWN])
             lines[rank.number] = f"  Rank {rank.number} waits in {call} {wish}{where(rank)}"
             hints.update(_hints(engine, rank, others))
@@ -158,7 +156,7 @@ def _near_misses(rank: Rank, receive: Receive) -> dict[str, str]:
 def unreceived(engine: Engine) -> RankError:
     """The error for a run in which every rank returned and left messages behind."""
     sends = [send for rank in engine.ranks for queue in rank.inbox.values() for send in queue]
-    sends.sort(key=lambda send: send.number)
+    sends.sort(key=lambda send: send.entry)
     lines = []
     for send in sends[:SHOWN]:
         source, dest = send.source.number, send.dest.number
@@ -166,8 +164,8 @@ def unreceived(engine: Engine) -> RankError:
             lines.append(f"  Rank {source} called {send.channel.collective}, but rank {dest} never did.")
         else:
             what = f"{send.nbytes:,} bytes to rank {dest} (tag {send.tag})"
-            number = next(line for start, end, line in send.code.co_lines() if start <= send.offset < end)
-            lines.append(f"  Rank {source} sent {what}{_line(send.code, number)}")
+            code, offset = engine.notes[send.entry : send.entry + 2]
+            lines.append(f"  Rank {source} sent {what}{_line(code, line_number(code, offset))}")
     amount = "1 message was" if len(sends) == 1 else f"{len(sends):,} messages were"
     advice = "Every send needs a receive. Real MPI may hide this for small messages and hang on large ones."
     text = [f"Every rank returned, but {amount} never received.", *lines, advice]

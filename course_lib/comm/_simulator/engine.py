@@ -5,12 +5,11 @@ whichever rank is due first. So whenever a rank runs, `now` is its time, and no 
 """
 
 import random
-import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from itertools import count
-from types import ModuleType
+from types import FrameType, ModuleType
 
 from greenlet import getcurrent
 
@@ -23,11 +22,15 @@ POLL = 1e-7  # seconds that an unsuccessful Test or Iprobe takes
 
 
 class Engine:
-    def __init__(self, network: Network, strict: bool, seed: int | None, limits: Limits) -> None:
-        self.network, self.strict, self.limits = network, strict, limits
+    def __init__(
+        self, network: Network, strict: bool, seed: int | None, limits: Limits, payloads: bool
+    ) -> None:
+        self.network, self.strict, self.limits, self.payloads = network, strict, limits, payloads
         self.chance = None if seed is None else random.Random(seed)
         self.ranks: list[Rank] = []
         self.messages: list[Message] = []
+        self.notes: list = []  # on each send; see posts.py
+        self.entries: list[int] = []  # where the notes on each of `messages` begin
         self.activities: list[Activity] = []
         self.now = 0.0
         self.horizon = 0.0  # when the last transfer or computation that we know of ends
@@ -71,7 +74,7 @@ class Engine:
         """Pause `rank` until `operation` is over."""
         end = operation.end
         if end == NEVER:
-            operation.waiter, rank.awaited = rank, (operation,)
+            operation.waiter, rank.awaited, rank.since = rank, (operation,), self.now
         elif end > self.now:
             rank.due = end
             heappush(self.events, (end, next(self.ticket), rank, False))
@@ -88,7 +91,7 @@ class Engine:
 
     def wait_any(self, rank: Rank, operations: Sequence[Operation]) -> None:
         """Pause `rank` until the first of `operations` is over."""
-        rank.awaited = operations
+        rank.awaited, rank.since = operations, self.now
         for operation in operations:
             operation.waiter = rank
             self.wake(rank, max(operation.end, self.now))
@@ -106,7 +109,7 @@ class Engine:
         """Let the others run after an unsuccessful test. A long spin strides by 1% of its length."""
         since = rank.polling[0] if rank.polling[1] == self.now else self.now
         until = self.now + max(POLL, min(0.01 * (self.now - since), self.horizon - self.now))
-        rank.polling, rank.awaited = (since, until), operations
+        rank.polling, rank.awaited, rank.since = (since, until), operations, since
         if self.now >= self.horizon and not self.match_a_wildcard():
             self.idle_polls += 1
         if self.idle_polls <= self.limits.polls:  # past that it stays paused, and is reported as stuck
@@ -121,14 +124,17 @@ class Engine:
     # Messages
 
     def send(
-        self, rank: Rank, dest: Rank, channel: Channel, tag: int, data: object, nbytes: int, sync: bool
-    ) -> Send:
+        self, rank: Rank, dest: Rank, channel: Channel, tag: int, data: object, nbytes: int, sync: bool,
+        caller: FrameType,
+    ) -> Send:  # fmt: skip
         link = self.network if self.network.links is None else self.network.link(rank.number, dest.number)
         sync = sync or self.strict
         send = Send()
         send.source, send.dest, send.channel = rank, dest, channel
         send.tag, send.data, send.nbytes = tag, data, nbytes
         send.end, send.waiter, send.receive = NEVER, None, None
+        send.entry = len(self.notes)
+        self.notes += (caller.f_code, caller.f_lasti, data if self.payloads else None, self.now, None)
         send.eager = eager = not sync and nbytes <= link.eager_limit
         plain = eager and not link.segments
         send.duration = link.latency + link.per_byte * nbytes if plain else link.time(nbytes, sync)
@@ -149,8 +155,6 @@ class Engine:
 
     def shelve(self, send: Send) -> None:
         """Keep a message until a receive asks for it."""
-        caller = sys._getframe(4)  # the line that sent it, in case nobody ever does
-        send.number, send.code, send.offset = next(self.ticket), caller.f_code, caller.f_lasti
         queue = send.dest.inbox.get(send.source)
         if queue is None:
             queue = send.dest.inbox[send.source] = deque()
@@ -178,7 +182,7 @@ class Engine:
         choices = [send for queue in rank.inbox.values() if (send := _first(queue, receive))]
         if not choices:
             return None
-        return self.chance.choice(choices) if self.chance else min(choices, key=lambda send: send.number)
+        return self.chance.choice(choices) if self.chance else min(choices, key=lambda send: send.entry)
 
     def take(self, send: Send, receive: Receive) -> None:
         if not receive.probe:
@@ -209,6 +213,8 @@ class Engine:
 
     def match(self, send: Send, receive: Receive) -> None:
         receive.send = send
+        if not receive.probe:
+            self.notes[send.entry + 4] = receive.since
         if receive.probe or send.end != NEVER:
             receive.end = self.now if receive.probe or send.end < self.now else send.end
             if receive.waiter is not None:
@@ -240,6 +246,7 @@ class Engine:
         collective = send.channel.collective
         fields = (source.number, dest.number, send.nbytes, start, end, send.tag, collective)
         self.messages.append(tuple.__new__(Message, fields))  # Message(*fields), three times as fast
+        self.entries.append(send.entry)
         if len(self.messages) > self.limits.messages:
             self.runaway(source, "messages", "messages in one run")
         if send.waiter is not None:

@@ -1,5 +1,6 @@
 """A communicator's sends, receives and probes. Upper-case calls take buffers, lower-case ones pickle."""
 
+import sys
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -26,7 +27,7 @@ IRECV_BYTES = 32768  # mpi4py's irecv must choose a buffer before it has seen th
 MAX_TAG = 2**31 - 1
 
 
-_NOTHING = Receive(None, Channel([]), ANY_TAG)  # any operation with PROC_NULL: over before it began
+_NOTHING = Receive(None, Channel([]), ANY_TAG, 0.0)  # any operation with PROC_NULL: over before it began
 _NOTHING.end = 0.0
 
 
@@ -82,7 +83,10 @@ class PointToPoint(Partial):
         recvtag: int = ANY_TAG,
         status: Status | None = None,
     ) -> None:
-        self.Sendrecv(buf, dest, sendtag, buf, source, recvtag, status)
+        target, receive = view(buf), self._receive(source, recvtag)
+        for operation in (receive, self._send(target.copy(), dest, sendtag)):
+            self._engine.wait(self._me, operation)
+        self._into(target, receive, status)
 
     def Isend(self, buf: Spec, dest: int, tag: int = 0) -> Request:
         return _watched(self._send(view(buf).copy(), dest, tag), view(buf))
@@ -172,7 +176,8 @@ class PointToPoint(Partial):
         if type(tag) is not int or not 0 <= tag <= MAX_TAG:
             tag = _check_tag(tag)
         nbytes = len(data) if type(data) is bytes else data.nbytes
-        return self._engine.send(self._me, self._members[dest], self._channel, tag, data, nbytes, sync)
+        line = sys._getframe(2)  # which called Send, or one of its relatives
+        return self._engine.send(self._me, self._members[dest], self._channel, tag, data, nbytes, sync, line)
 
     def _receive(self, source: int, tag: int, probe: bool = False) -> Receive:
         sender: Rank | None
@@ -184,7 +189,7 @@ class PointToPoint(Partial):
             sender = None if source == ANY_SOURCE else self._members[self._check_rank("source", source)]
         if tag != ANY_TAG and (type(tag) is not int or not 0 <= tag <= MAX_TAG):
             tag = _check_tag(tag)
-        return self._engine.receive(self._me, Receive(sender, self._channel, tag, probe))
+        return self._engine.receive(self._me, Receive(sender, self._channel, tag, self._engine.now, probe))
 
     def _into(self, target: np.ndarray, receive: Receive, status: Status | None) -> None:
         if (send := receive.send) is not None:

@@ -1,6 +1,7 @@
 """Running a function or a script on simulated ranks."""
 
 import contextlib
+import linecache
 import os
 import sys
 import threading
@@ -18,6 +19,7 @@ from course_lib.comm._simulator.communicator import Comm
 from course_lib.comm._simulator.constants import name_the_call
 from course_lib.comm._simulator.engine import Engine
 from course_lib.comm._simulator.isolation import Output, isolated
+from course_lib.comm._simulator.posts import Posts
 from course_lib.comm._simulator.scripts import Script
 from course_lib.comm._simulator.state import Channel, Limits, Rank
 from course_lib.comm.errors import RankError, RunError
@@ -39,6 +41,7 @@ def simulate(
     seed: int | None = None,
     echo: bool = True,
     limits: Limits | None = None,
+    payloads: bool = False,
 ) -> Run:
     """Run `program(comm, *args)` on `ranks` simulated ranks, each with its own copy of it.
 
@@ -47,6 +50,7 @@ def simulate(
             the senders it could have, and picks one at random: a legal order, though not a quick one.
     echo    Show what the ranks print, besides keeping it in `run.output`.
 
+    With `payloads`, `run.posts` keeps what each message carried.
     Raises `Deadlock` if no rank can go on, and `RankError` if one fails or breaks a rule of MPI.
     """
     packed = pack(program, args)
@@ -55,7 +59,7 @@ def simulate(
         own_program, own_args = rank.copy.load_program(packed)
         return rank.copy.export(own_program(rank.world, *own_args))
 
-    return _run(body, ranks, network, strict, seed, echo, limits)
+    return _run(body, ranks, network, strict, seed, echo, limits, payloads=payloads)
 
 
 def simulate_script(
@@ -71,6 +75,7 @@ def simulate_script(
 ) -> Run:
     """Run an mpi4py script as `mpiexec -n ranks python path *argv` would. Options are those of `simulate`."""
     code = compile(Path(path).read_bytes(), str(path), "exec")
+    linecache.checkcache()  # or an edited script would be quoted as it was
     script = Script(Path(path), argv)
 
     def body(_: Rank) -> None:
@@ -89,13 +94,14 @@ def _run(
     echo: bool,
     limits: Limits | None,
     *on_switch: Callable[[Rank], None],
+    payloads: bool = False,
 ) -> Run:
     if (ranks := whole_number("ranks", ranks)) > MAX_RANKS:
         raise ValueError(f"ranks must be at most {MAX_RANKS:,}, not {ranks:,}.")
     if not isinstance(network, Network | None):
         raise TypeError(f"network must be a Network(latency=..., per_byte=...), not {network!r}.")
     seed = None if seed is None else whole_number("seed", seed, least=0)
-    engine = Engine(network or Network(), strict, seed, limits or Limits())
+    engine = Engine(network or Network(), strict, seed, limits or Limits(), payloads)
     engine.on_switch += on_switch
     engine.ranks = [Rank(engine, number, lambda rank: _live(rank, body)) for number in range(ranks)]
     world, originals = Channel(engine.ranks), list[type]()
@@ -138,20 +144,20 @@ def _live(rank: Rank, body: Callable[[Rank], object]) -> None:
 
 
 def _record(engine: Engine, output: Output) -> Run:
-    engine.messages.sort(key=itemgetter(3))
     return Run(
         results=[rank.result for rank in engine.ranks],
         finish=[engine.now if rank.finish is None else rank.finish for rank in engine.ranks],
         output=[text.getvalue() for text in output.texts],
         simulated=True,
-        messages=engine.messages,
+        messages=sorted(engine.messages, key=itemgetter(3)),
         activities=engine.activities,
+        posts=Posts(engine.notes, engine.entries, engine.messages),
     )
 
 
 def _unwind(engine: Engine) -> None:
     """End the ranks that are still paused, and free what they hold."""
-    engine.messages, engine.activities = [], []
+    engine.messages, engine.activities, engine.entries = [], [], []
     engine.on_switch = [lambda _: None]  # no more switching from rank to rank: each comes back here
     for rank in engine.ranks:
         for _ in range(10):  # a `finally` or a bare `except` in the program can pause it again

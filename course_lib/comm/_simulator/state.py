@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import CodeType
 from typing import Any
 
 from greenlet import getcurrent, greenlet
@@ -29,7 +28,7 @@ class Rank(greenlet):
 
     __slots__ = (
         "engine", "number", "inbox", "posted", "outbox", "out_free", "in_free", "due", "awaited", "polling",
-        "clock_reads", "collective", "finish", "result", "world", "alone", "copy", "unwaited",
+        "clock_reads", "collective", "finish", "result", "world", "alone", "copy", "unwaited", "since",
     )  # fmt: skip
 
     def __init__(self, engine: Any, number: int, body: Callable[["Rank"], None]) -> None:
@@ -41,6 +40,7 @@ class Rank(greenlet):
         self.out_free = self.in_free = 0.0  # when each port is next free
         self.due = NEVER  # when it runs next
         self.awaited: Sequence[Operation] = ()
+        self.since = 0.0  # when it began to wait for them
         self.unwaited: dict[Receive, None] = {}  # its nonblocking receives that are still open, in order
         self.polling = (0.0, -1.0)  # the start and end of its latest stretch of polls
         self.clock_reads = (0.0, 0)
@@ -82,19 +82,19 @@ class Send:
     end: float
     waiter: Rank | None
     receive: "Receive | None"
-    number: int
-    code: CodeType  # the sender's code object,
-    offset: int  # and the place in it
+    entry: int  # where the engine's notes on it begin, so a later send has a larger one
 
 
 class Receive:
     """A posted receive, or a probe, which only looks. A `source` of None stands for any rank."""
 
-    __slots__ = ("channel", "end", "probe", "send", "source", "tag", "waiter")
+    __slots__ = ("channel", "end", "probe", "send", "since", "source", "tag", "waiter")
 
-    def __init__(self, source: Rank | None, channel: Channel, tag: int, probe: bool = False) -> None:
+    def __init__(
+        self, source: Rank | None, channel: Channel, tag: int, since: float, probe: bool = False
+    ) -> None:
         self.source, self.channel, self.tag, self.probe = source, channel, tag, probe
-        self.end = NEVER
+        self.since, self.end = since, NEVER
         self.send: Any = None
         self.waiter: Rank | None = None
 

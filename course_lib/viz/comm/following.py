@@ -1,6 +1,6 @@
 """Following a collective: run it on numbers that say where they came from, and read its messages."""
 
-from collections import defaultdict, deque
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from course_lib._plumbing.arguments import whole_number
-from course_lib.comm import Network, simulate
+from course_lib.comm import Network, Run, simulate
 from course_lib.comm.program import Comm
 from course_lib.viz._toolkit.checks import check_choice
 
@@ -16,7 +16,6 @@ KINDS = ("bcast", "reduce", "scatter", "gather", "allgather", "allreduce", "allt
 COMBINING = ("reduce", "allreduce", "scan", "barrier")
 MOST_RANKS = 8
 _BLOCK = 16**MOST_RANKS  # below this, one hexadecimal digit for each rank counts its contributions
-_SENDS = ("Send", "Ssend", "Isend", "Issend", "Sendrecv", "Sendrecv_replace")
 
 
 class Piece(NamedTuple):
@@ -37,6 +36,7 @@ class Trace:
     kind: str
     held: list[list[list[Piece]]]  # held[round][rank], after that round; round 0 is the start
     moves: list[list[Move]]  # moves[round]; round 0 has none
+    run: Run  # in which a round takes one second; its messages are the moves, in order
 
     @property
     def ranks(self) -> int:
@@ -61,55 +61,30 @@ def follow(algorithm: Callable[..., object], kind: str, p: int, root: int = 0) -
     start = [_start(kind, rank, p, root) for rank in range(p)]
     inputs = [np.array([_encode(piece) for piece in pieces] or [0.0] * p) for pieces in start]
 
-    def program(comm: Comm) -> list[tuple[int, np.ndarray]]:
-        recorder = _Recorder(comm)
+    def program(comm: Comm) -> None:
         arguments = () if kind == "barrier" else (inputs[comm.rank].copy(),)
-        algorithm(recorder, *arguments, **({"root": root} if root else {}))
-        return recorder.sent
+        algorithm(comm, *arguments, **({"root": root} if root else {}))
 
-    run = simulate(program, p, network=Network(latency=1, per_byte=0), strict=True)
-    payloads: dict[tuple[int, int], deque[np.ndarray]] = defaultdict(deque)
-    for source, sent in enumerate(run.results):
-        for dest, payload in sent:
-            payloads[source, dest].append(payload)
-    if any(message.collective or not payloads[message.source, message.dest] for message in run.messages):
-        raise ValueError("Only point-to-point messages on comm can be followed: use Send, Recv or Sendrecv.")
-
+    run = simulate(program, p, network=Network(latency=1, per_byte=0), strict=True, payloads=True)
     held, moves = [start], [list[Move]()]
-    for number in sorted({message.end for message in run.messages}):
+    for number in range(1, 1 + round(max((message.end for message in run.messages), default=0))):
         moves.append([])
-        for source, dest, *_ in (message for message in run.messages if message.end == number):
-            payload = payloads[source, dest].popleft()
-            pieces = held[-1][source] if kind == "barrier" else _decode(payload, p)
-            moves[-1].append(Move(source, dest, tuple(pieces)))
+        for message, post in zip(run.messages, run.posts):
+            if round(message.end) == number:
+                pieces = held[-1][message.source] if kind == "barrier" else _decode(_sent(post.data), p)
+                moves[-1].append(Move(message.source, message.dest, tuple(pieces)))
         held.append(_after(held[-1], moves[-1], kind))
-    return Trace(kind, held, moves)
+    return Trace(kind, held, moves, run)
 
 
-class _Recorder:
-    """A communicator that keeps a copy of all that it sends."""
-
-    def __init__(self, comm: Comm) -> None:
-        self.comm, self.sent = comm, list[tuple[int, np.ndarray]]()
-
-    def __getattr__(self, name: str) -> object:
-        call = getattr(self.comm, name)
-        if name.capitalize() not in _SENDS:
-            return call
-
-        def send(payload: object, dest: int, *args: object, **options: object) -> object:
-            data = payload[0] if name in _SENDS and isinstance(payload, list | tuple) else payload
-            self.sent.append((dest, _numbers(data)))
-            return call(payload, dest, *args, **options)
-
-        return send
-
-
-def _numbers(data: object) -> np.ndarray:
+def _sent(data: object) -> np.ndarray:
+    """The numbers in a message, whether it holds arrays or pickles."""
+    if isinstance(data, bytes):
+        data = pickle.loads(data) if data else None
     if isinstance(data, dict):
         data = list(data.values())
     if isinstance(data, list | tuple):
-        return np.concatenate([np.empty(0), *map(_numbers, data)])
+        return np.concatenate([np.empty(0), *map(_sent, data)])
     return np.empty(0) if data is None else np.array(data, dtype=float).ravel()
 
 
