@@ -7,19 +7,18 @@ case is passed. It may return, or give to what it raises, a function that draws 
 import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any, TypedDict
 
 import numpy as np
 
-from course_lib.comm import Deadlock
+from course_lib.comm import Deadlock, RankError
 from course_lib.tasks.answers import blank_reached, explain, missing_return, untouched, where
 from course_lib.tasks.feedback import BLANK, Verdict, Wrong, with_hint
 from course_lib.tasks.limits import Stopped, limited
 from course_lib.tasks.printing import Printed
-from course_lib.viz.comm.deadlock import wait_graph
+from course_lib.viz.comm.replay import Replay
 from course_lib.viz.figure import Picture
 
 Case = dict[str, Any]  # small values by name, which the feedback quotes
@@ -56,6 +55,7 @@ class Mark:
     picture: Picture | None = None
     races: tuple[Race, ...] = ()  # for the leaderboard
     printed: str = ""  # by the answer, in the case of the message, or else in the first that printed
+    replay: Replay | None = None  # the run in the picture, for a notebook to play
 
 
 @dataclass(frozen=True)
@@ -106,11 +106,11 @@ def mark(
     if not lost:
         drawing = next((outcome.drawing for outcome in reversed(outcomes) if outcome.drawing), None)
         printed_first = next(filter(None, map(shown, range(len(cases)))), "")
-        return Mark(earned, "correct", "", _drawn(drawing) if draw else None, printed=printed_first)
+        return _drawn(Mark(earned, "correct", printed=printed_first), drawing if draw else None)
     i = min(lost, key=lambda i: shares[i] > 0)  # a wrong result comes before a cost
     said = with_hint(missing_return(answer, check), f"With {describe(cases[i])}: {outcomes[i].message}")
     message = f"{shares.count(1.0)} of {len(cases)} cases earn full marks. {said}"
-    return Mark(earned, "not yet", message, _drawn(outcomes[i].drawing) if draw else None, printed=shown(i))
+    return _drawn(Mark(earned, "not yet", message, printed=shown(i)), outcomes[i].drawing if draw else None)
 
 
 def _try(check: Check, answer: object, case: object) -> _Outcome:
@@ -122,15 +122,21 @@ def _try(check: Check, answer: object, case: object) -> _Outcome:
         share = fault.share if isinstance(fault, PartMarks) else 0.0
         return _Outcome(share, str(fault) or "it is wrong.", fault.picture)
     except Deadlock as fault:
-        return _Outcome(0.0, f"it deadlocks. {explain(fault)}", partial(wait_graph, fault))
+        return _Outcome(0.0, f"it deadlocks. {explain(fault)}", Replay(fault))
+    except RankError as fault:
+        return _Outcome(0.0, explain(fault), Replay(fault) if fault.run else None)
     except (Exception, SystemExit) as fault:
         return _Outcome(0.0, explain(fault))
 
 
-def _drawn(drawing: Drawing | Picture | None) -> Picture | None:
+def _drawn(result: Mark, drawing: Drawing | Picture | None) -> Mark:
+    if isinstance(drawing, Replay):
+        result = replace(result, replay=drawing)
+        if isinstance(drawing.played, RankError):  # its run may be a runaway's, too long to draw when marking
+            return result
     with contextlib.suppress(Exception):  # an answer too odd to draw still gets its message
-        return drawing() if callable(drawing) else drawing
-    return None
+        return replace(result, picture=drawing() if callable(drawing) else drawing)
+    return result
 
 
 def finite_array(got: object, shape: tuple[int, ...], what: str) -> np.ndarray:

@@ -10,8 +10,8 @@ from course_lib.comm import Limits, Network, Program, Run, RunError, simulate
 from course_lib.homework.checking import Drawing, Forbidden, PartMarks, forbidding
 from course_lib.tasks import Wrong
 from course_lib.tasks.answers import NO_RETURN, plain
-from course_lib.viz.figure import Picture, counted
-from course_lib.viz.timeline import timeline
+from course_lib.viz.comm.replay import Replay
+from course_lib.viz.figure import counted
 
 COLLECTIVES = (
     "course_lib.comm.collectives.broadcast_reduce_scatter_gather",
@@ -53,9 +53,10 @@ class Trial:
     rounds: int  # the time when t = 1 and u = 0
     nbytes: int  # the time when t = 0 and u = 1
 
-    def draw(self) -> Picture:
+    @property
+    def draw(self) -> Replay:
         title = f"Your run: {counted(self.rounds, 'round')}, with {self.nbytes:,} bytes one after another"
-        return timeline(self.run, title, one_round=_ROUND)
+        return Replay(self.run, title, one_round=_ROUND)
 
     def expect(self, expected: Sequence[ArrayLike | None], hint: str) -> None:
         expect(self.run, expected, hint, self.draw)

@@ -59,7 +59,8 @@ class Homework:
         if result.verdict == "not attempted":
             return Feedback(result.verdict, f"{name}: {result.message}")
         score = f"{name}: {result.points:g} of {question.points:g} points on the public cases."
-        return Feedback(result.verdict, f"{score}\n{result.message}".rstrip(), result.picture, result.printed)
+        said = f"{score}\n{result.message}".rstrip()
+        return Feedback(result.verdict, said, result.picture, result.printed, result.replay)
 
     def total(self, points: Mapping[str, float | None]) -> float:
         """The sum of `points`, with extra credit in place of the weakest question. None is not marked yet."""

@@ -10,9 +10,11 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from course_lib.comm import Deadlock, RankError
 from course_lib.tasks.answers import NO_RETURN, explain, missing_return, plain, untouched
 from course_lib.tasks.limits import Stopped, limited
 from course_lib.tasks.printing import Printed
+from course_lib.viz.comm.replay import Replay
 from course_lib.viz.figure import ALERT, GREY, Picture, colour
 
 T = TypeVar("T")
@@ -28,6 +30,7 @@ class Feedback:
     message: str = ""
     picture: Picture | None = None  # of the student's own answer
     printed: str = ""  # by the student's own answer
+    replay: Replay | None = None  # of the student's own run, which a notebook plays in place of the picture
 
     def __repr__(self) -> str:
         return self._said() + f"\nYour code printed:\n{self.printed}" * bool(self.printed)
@@ -37,6 +40,16 @@ class Feedback:
         text = with_code(self._said()) + printout(self.printed)
         image = self.picture.image_tag(self.picture.png()) if self.picture else ""
         return f'<div class="tex2jax_ignore" style="{style}">{text}</div>{image}'
+
+    def _ipython_display_(self) -> None:
+        if self.replay is None:
+            raise NotImplementedError  # IPython goes on to the HTML
+        from IPython.display import display
+
+        from course_lib.viz.boards import RunPlayer  # which marking never needs
+
+        display(replace(self, picture=None, replay=None))
+        display(RunPlayer(self.replay.played, self.replay.title))
 
     def _said(self) -> str:
         return f"{_LOOKS[self.verdict][0]} {self.verdict.capitalize()}. {self.message}".rstrip()
@@ -53,7 +66,7 @@ def with_code(text: str) -> str:
 
 
 class Wrong(Exception):
-    """Raised by a check: what is wrong, a hint, and a picture (in homework, a function that draws it)."""
+    """Raised by a check: what is wrong, a hint, and a picture, a `Replay` or a function that draws."""
 
     def __init__(self, message: str, picture: Any = None) -> None:
         super().__init__(message)
@@ -92,7 +105,7 @@ def recognise(got: float, mistakes: Mapping[float, str], otherwise: str, rtol: f
     return Wrong(next((mistakes[each] for each in mistakes if np.isclose(got, each, rtol)), otherwise))
 
 
-def task(check: Callable[..., str | tuple[str, Picture]]) -> Callable[..., Feedback]:
+def task(check: Callable[..., str | tuple[str, Picture | Replay]]) -> Callable[..., Feedback]:
     """Make `check` return `Feedback`. It raises `Wrong`, or returns what was learnt, perhaps drawn.
 
     It gets each answer in its `plain` form. A function that need not return is a `Callable[..., None]`.
@@ -103,11 +116,11 @@ def task(check: Callable[..., str | tuple[str, Picture]]) -> Callable[..., Feedb
             praise = check(*map(plain, answers))
         except (Exception, SystemExit) as error:
             hint = "".join(missing_return(answer, check) for answer in answers)
-            said, picture = (
-                (str(error), error.picture) if isinstance(error, Wrong) else (explain(error), None)
-            )
-            return Feedback("not yet", with_hint(hint, said), picture)
-        return Feedback("correct", praise) if isinstance(praise, str) else Feedback("correct", *praise)
+            if isinstance(error, Wrong):
+                return _drawn("not yet", with_hint(hint, str(error)), error.picture)
+            fault = Replay(error) if isinstance(error, Deadlock | RankError) and error.run else None
+            return _drawn("not yet", with_hint(hint, explain(error)), fault)
+        return Feedback("correct", praise) if isinstance(praise, str) else _drawn("correct", *praise)
 
     @functools.wraps(check)
     def checked(*answers: object) -> Feedback:
@@ -121,6 +134,12 @@ def task(check: Callable[..., str | tuple[str, Picture]]) -> Callable[..., Feedb
         return replace(feedback, printed=printed.text())
 
     return checked
+
+
+def _drawn(verdict: Verdict, message: str, drawing: Picture | Replay | None) -> Feedback:
+    if isinstance(drawing, Replay):
+        return Feedback(verdict, message, replay=drawing)
+    return Feedback(verdict, message, drawing)
 
 
 def with_hint(hint: str, said: str) -> str:

@@ -6,9 +6,7 @@ import numpy as np
 
 from course_lib.comm import Comm, Deadlock, Network, Program, Run, simulate
 from course_lib.tasks.feedback import Wrong, task
-from course_lib.viz.comm.deadlock import wait_graph
-from course_lib.viz.figure import Picture
-from course_lib.viz.timeline import timeline
+from course_lib.viz.comm.replay import Replay
 
 DEST = (5, 2, 7, 0, 3, 6, 4, 1)
 _ROUNDS = Network(latency=1e-6, per_byte=0)
@@ -33,27 +31,23 @@ def choose_halves(half: Sequence[int]) -> str:
 
 
 @task
-def safe_shift(shift: Program) -> tuple[str, Picture]:
+def safe_shift(shift: Program) -> tuple[str, Replay]:
     """`shift(comm, x, s)` returns the x of the rank s places to the left, in one round."""
     for p, s in ((2, 1), (3, 1), (4, 2), (5, -1), (3, 3), (5, 7), (8, 3)):
         case = f"With {p} ranks and s = {s}"
         expected = np.roll(_data(p), s, axis=0)
         run = _checked(shift, (s,), expected, case, "Send to (rank + s) % p, receive from (rank - s) % p.")
-    return "Right, safe in strict mode, and one round.", _draw(run)
+    return "Right, safe in strict mode, and one round.", Replay(run)
 
 
 @task
-def from_the_left(fetch: Program) -> tuple[str, Picture]:
+def from_the_left(fetch: Program) -> tuple[str, Replay]:
     """`fetch(comm, x)` returns the x of the left neighbour, or zeros on rank 0, in one round."""
     for p in (2, 1, 3, 6):
         expected = np.vstack([np.zeros(3), _data(p)[:-1]])
         hint = "A line does not wrap round, and a receive from MPI.PROC_NULL leaves its buffer as it was."
         run = _checked(fetch, (), expected, f"With {p} rank{'s' * (p > 1)}", hint)
-    return "The ends need no special calls, and it takes one round.", _draw(run)
-
-
-def _draw(run: Run) -> Picture:
-    return timeline(run, one_round=_ROUNDS.latency)
+    return "The ends need no special calls, and it takes one round.", Replay(run)
 
 
 def _data(p: int) -> np.ndarray:
@@ -70,12 +64,12 @@ def _checked(answer: Program, args: tuple, expected: np.ndarray, case: str, hint
     try:
         run = simulate(program, len(data), network=_ROUNDS, strict=True)
     except Deadlock as fault:
-        raise Wrong(f"{case}: {fault}", wait_graph(fault)) from None
+        raise Wrong(f"{case}: {fault}", Replay(fault)) from None
     for rank, (got, wanted) in enumerate(zip(run.results, expected)):
         if not np.array_equal(got, wanted):
             advice = "Return the array that you received." if got is None else hint
-            raise Wrong(f"{case}, rank {rank} returned {got}, not {wanted}. {advice}", _draw(run))
+            raise Wrong(f"{case}, rank {rank} returned {got}, not {wanted}. {advice}", Replay(run))
     if (rounds := round(run.time / _ROUNDS.latency)) > 1:
         advice = "One is enough if every rank sends and receives at the same time."
-        raise Wrong(f"{case}, the result is right but takes {rounds} rounds. {advice}", _draw(run))
+        raise Wrong(f"{case}, the result is right but takes {rounds} rounds. {advice}", Replay(run))
     return run

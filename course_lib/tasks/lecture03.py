@@ -9,8 +9,8 @@ import numpy as np
 from course_lib.comm import Comm, Limits, Network, Program, simulate
 from course_lib.comm.collectives import cost
 from course_lib.tasks.feedback import Wrong, attempted, task
-from course_lib.viz.figure import Picture, duration
-from course_lib.viz.timeline import timeline
+from course_lib.viz.comm.replay import Replay
+from course_lib.viz.figure import duration
 
 
 @task
@@ -34,7 +34,7 @@ def merge(answer: Callable[..., tuple[int, float]]) -> str:
 
 
 @task
-def gather(answer: Program) -> tuple[str, Picture]:
+def gather(answer: Program) -> tuple[str, Replay]:
     """`answer(comm, x)` gathers on rank 0, in the tree's time, from point-to-point messages."""
     network, length = Network(), 125
 
@@ -47,19 +47,19 @@ def gather(answer: Program) -> tuple[str, Picture]:
         if any(message.collective for message in run.messages):
             raise Wrong("Build it from Send and Recv, without MPI's own collectives.")
         if got is None:
-            raise Wrong(f"On {p} ranks, rank 0 returned None. Is a `return` missing?", timeline(run))
+            raise Wrong(f"On {p} ranks, rank 0 returned None. Is a `return` missing?", Replay(run))
         if np.shape(got) != want.shape:
             problem = f"On {p} ranks, rank 0 returned shape {np.shape(got)}, not {len(want)} numbers."
-            raise Wrong(f"{problem} Join the blocks end to end, with np.concatenate.", timeline(run))
+            raise Wrong(f"{problem} Join the blocks end to end, with np.concatenate.", Replay(run))
         if not np.array_equal(got, want):
             hint = "A rank's own blocks go before those it receives, and the nearest partner comes first."
-            raise Wrong(f"On {p} ranks the blocks are not in rank order. {hint}", timeline(run))
+            raise Wrong(f"On {p} ranks the blocks are not in rank order. {hint}", Replay(run))
         best = cost("gather_tree", p, 8 * length * p).time(network)
         if run.time > best * 1.001:
             problem = f"Right result, but {p} ranks took {duration(run.time)}; a tree takes {duration(best)}."
             hint = "Pair the ranks up, and send only the blocks collected. Use Send: a pickle adds bytes."
-            raise Wrong(f"{problem} {hint}", timeline(run))
-    return "The messages double as they near the root, and the time equals the scatter's.", timeline(run)
+            raise Wrong(f"{problem} {hint}", Replay(run))
+    return "The messages double as they near the root, and the time equals the scatter's.", Replay(run)
 
 
 @task

@@ -8,14 +8,9 @@ import numpy as np
 from course_lib.comm import Comm, Network, Program, Run, compute, simulate
 from course_lib.comm.collectives import cost
 from course_lib.tasks.feedback import Wrong, number, task
-from course_lib.viz.figure import Picture
-from course_lib.viz.timeline import timeline
+from course_lib.viz.comm.replay import Replay
 
 _ROUNDS = Network(latency=1e-6, per_byte=0)
-
-
-def _draw(run: Run) -> Picture:
-    return timeline(run, one_round=_ROUNDS.latency)
 
 
 def _check_rounds(run: Run, hint: str) -> None:
@@ -24,12 +19,12 @@ def _check_rounds(run: Run, hint: str) -> None:
     rounds, enough = round(run.time / _ROUNDS.latency), (run.ranks - 1).bit_length()
     if rounds > enough:
         raise Wrong(
-            f"On {run.ranks} ranks it takes {rounds} rounds, and {enough} are enough. {hint}", _draw(run)
+            f"On {run.ranks} ranks it takes {rounds} rounds, and {enough} are enough. {hint}", Replay(run)
         )
 
 
 @task
-def allgather_doubling(algorithm: Program) -> tuple[str, Picture]:
+def allgather_doubling(algorithm: Program) -> tuple[str, Replay]:
     for p in (2, 4, 8):
         run = simulate(
             lambda comm: algorithm(comm, 2.0 * comm.rank + np.arange(2)), p, (), _ROUNDS, strict=True
@@ -43,9 +38,11 @@ def allgather_doubling(algorithm: Program) -> tuple[str, Picture]:
                     hint = "Put the lower rank's blocks first."
                 else:
                     hint = "Swap all you have, and return it."
-                raise Wrong(f"On {p} ranks, rank {rank} returns {result}, not {expected}. {hint}", _draw(run))
+                raise Wrong(
+                    f"On {p} ranks, rank {rank} returns {result}, not {expected}. {hint}", Replay(run)
+                )
         _check_rounds(run, "What a rank holds should double in each round.")
-    return "Every rank has every block, in rank order, after log p rounds.", _draw(run)
+    return "Every rank has every block, in rank order, after log p rounds.", Replay(run)
 
 
 @task
@@ -66,7 +63,7 @@ def crossover(size: Callable[..., float]) -> str:
 
 
 @task
-def barrier(algorithm: Callable[..., None]) -> tuple[str, Picture]:
+def barrier(algorithm: Callable[..., None]) -> tuple[str, Replay]:
     def program(comm: Comm, late: int) -> None:
         if comm.rank == late:
             compute(delay)
@@ -80,7 +77,7 @@ def barrier(algorithm: Callable[..., None]) -> tuple[str, Picture]:
                 raise Wrong(
                     f"On {p} ranks, rank {np.argmin(run.finish)} leaves before rank {late} arrives. "
                     "Keep doubling the distance for as long as it is less than p.",
-                    _draw(run),
+                    Replay(run),
                 )
         _check_rounds(simulate(algorithm, p, (), _ROUNDS, strict=True), "Double the distance in each round.")
-    return "Whichever rank is late, nobody leaves before it arrives.", _draw(run)
+    return "Whichever rank is late, nobody leaves before it arrives.", Replay(run)

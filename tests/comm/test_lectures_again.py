@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from course_lib.comm import measure
+from course_lib.comm import Deadlock, Run, measure
 from course_lib.tasks import lecture05
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -31,20 +31,36 @@ class Lecture:
         return [picture.alt for picture in shown]
 
 
-@pytest.mark.parametrize(
-    ("program", "cell", "fix"),
-    [
-        ("def send_first", "(100_000,)", ("comm.Send(mine, dest=right)", "sent = comm.Isend(mine, right)")),
-        ("def early_return", "simulate(early_return", ("if not work:", "if False:")),
-    ],
-)
-def test_a_cured_deadlock_is_not_drawn_again(program, cell, fix):
+def test_a_cured_deadlock_is_not_drawn_again():
     lecture = Lecture("02")
     lecture.run("import numpy")
-    lecture.run(program)
-    assert [alt[:9] for alt in lecture.run(cell)] == ["Deadlock:"]
-    lecture.run(program, *fix)
-    assert [alt[:11] for alt in lecture.run(cell)] == ["No deadlock"]
+    lecture.run("def send_first")
+    assert [alt[:9] for alt in lecture.run("(100_000,)")] == ["Deadlock:"]
+    lecture.run("def send_first", "comm.Send(mine, dest=right)", "sent = comm.Isend(mine, right)")
+    assert [alt[:11] for alt in lecture.run("(100_000,)")] == ["No deadlock"]
+
+
+def test_a_cured_deadlock_is_not_played_again():
+    lecture = Lecture("02")
+    lecture.run("import numpy")
+    for edit, kind in (((), Deadlock), (("if not work:", "if False:"), Run)):
+        lecture.run("def early_return", *edit)
+        lecture.run("simulate(early_return", "RunPlayer(", "player = RunPlayer(")
+        assert isinstance(lecture.names["player"].run, kind)
+
+
+def test_what_lecture_02_says_of_its_players():
+    lecture = Lecture("02")
+    for cell in ("import numpy", "def shift", "def send_first", "def try_ring", "def by_parity", "def cured"):
+        lecture.run(cell)
+    assert lecture.names["try_ring"](doubles=512).results == [3, 0, 1, 2]
+    for ranks in (1, 2, 8):
+        with pytest.raises(Deadlock):
+            lecture.names["try_ring"](513, ranks)
+    run = lecture.names["cured"](ranks=5)
+    last, post = run.messages[-1], run.posts[-1]
+    assert (last.source, last.dest) == (3, 4)
+    assert last.start - post.sent == pytest.approx(lecture.names["one_round"])
 
 
 def test_trials_use_the_network_that_the_first_cell_made_last():

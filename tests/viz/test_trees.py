@@ -19,12 +19,6 @@ def test_the_rounds_of_a_broadcast_form_a_shallow_tree(p):
     assert nx.is_arborescence(nx.DiGraph([pair for pairs in steps for pair in pairs]))
 
 
-def test_spread_counts_the_ranks_reached():
-    assert "4 of 8 ranks" in trees.spread(run(collectives.bcast_tree, 8), 2).alt
-    assert "3 of 8 ranks" in trees.spread(run(collectives.bcast_linear, 8), 2).alt
-    assert "1 of 1 ranks" in trees.spread(run(collectives.bcast_tree, 1)).alt
-
-
 def test_the_cube_ends_with_the_sum_on_the_root():
     values = [3, 1, 4, 1, 5, 9, 2, 6]
     assert f"{{0: {sum(values)}}}" in trees.flattening(run(collectives.reduce_tree, 8), values).alt

@@ -1,7 +1,6 @@
 """Homework 1: the self-checks. Each runs the answer in strict mode, then marks its result and its cost."""
 
 from collections.abc import Callable, Container
-from functools import partial
 from itertools import pairwise
 from math import ceil
 
@@ -14,7 +13,7 @@ from course_lib.homework.communication import Trial, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
 from course_lib.tasks.answers import plain
-from course_lib.viz.comm.deadlock import wait_graph
+from course_lib.viz.comm.replay import Replay
 
 DOUBLE = 8  # bytes
 _PICKLES = "Lower-case calls add the bytes of a pickle."
@@ -47,7 +46,7 @@ def check_deliver(answer: Callable, case: Case) -> Drawing:
         result = _try(answer, tiles, list(dest))
     except Deadlock as fault:  # the simulator's usual advice names a call that this question rules out
         hint = "In each cycle of dest, some rank must send first and some rank must receive first."
-        raise Wrong(f"it deadlocks.\n{_waits(fault)}\n{hint}", partial(wait_graph, fault)) from None
+        raise Wrong(f"it deadlocks.\n{_waits(fault)}\n{hint}", Replay(fault)) from None
     for rank in range(len(dest)):
         busy = sorted((m.start, m.end) for m in result.run.messages for r in (m.source, m.dest) if r == rank)
         if any(start < end - 1e-12 for (_, end), (start, _) in pairwise(busy)):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from course_lib.homework.checking import Case, Drawing, PartMarks, named
 from course_lib.homework.communication import Trial, expect, run_strictly, trial
 from course_lib.homework.question import Homework, Question
 from course_lib.tasks import Wrong
+from course_lib.viz.comm.replay import Replay
 from course_lib.viz.figure import duration
-from course_lib.viz.timeline import timeline
 
 INSIDE = Network(latency=1e-6, per_byte=1e-10)
 ACROSS = Network(latency=20e-6, per_byte=1e-9)
@@ -109,9 +109,7 @@ def _allreduce(answer: Callable, case: Case) -> Drawing:
 def _race(answer: Callable, hosts: list[int], xs: np.ndarray, seconds: float, hint: str) -> Drawing:
     """Require the sum on every rank, within `seconds` on the network of `hosts`."""
     run = run_strictly(_program, len(hosts), (answer, xs, hosts), machines(hosts))
-    draw = partial(
-        timeline, run, f"Your run: {duration(run.time)} simulated, for {duration(seconds)} allowed"
-    )
+    draw = Replay(run, f"Your run: {duration(run.time)} simulated, for {duration(seconds)} allowed")
     wrong = "Every rank needs the sum over all machines, and `hosts` may be in any order."
     expect(run, [xs.sum(axis=0)] * len(hosts), wrong, draw)
     if run.time > seconds * (1 + 1e-9):

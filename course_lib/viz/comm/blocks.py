@@ -1,5 +1,7 @@
 """Blocks moving between ranks: a column for each rank, and an arrow for each message of one round."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -8,7 +10,7 @@ from course_lib.viz._toolkit import chart, draw
 from course_lib.viz.comm.following import COMBINING, Move, Trace, follow
 from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on
 
-__all__ = ["Trace", "blocks", "follow"]
+__all__ = ["Trace", "blocks", "follow", "span"]
 _WIDTH = 0.84
 
 
@@ -16,7 +18,7 @@ def blocks(trace: Trace, round: int, ax: Axes | None = None) -> Picture:
     """What each rank holds after `round` (0 is the start), and that round's messages.
 
     A sum has one stripe for each rank that is in it. What has just arrived has a heavy outline. A round
-    beyond the last shows the last, so that one slider can serve algorithms of different lengths.
+    beyond the last shows the last.
     """
     number, p, kind = min(whole_number("round", round, least=0), trace.rounds), trace.ranks, trace.kind
     single = kind in ("scan", "barrier")
@@ -32,7 +34,7 @@ def blocks(trace: Trace, round: int, ax: Axes | None = None) -> Picture:
             if kind in COMBINING:
                 fills += [(left + _WIDTH * i / p, row + 0.58, _WIDTH / p, 0.34) for i in piece.ranks]
                 colours += [colour(i) for i in piece.ranks]
-                label, ink, height = _span(piece.ranks), INK, 0.36
+                label, ink, height = span(piece.ranks), INK, 0.36
             else:
                 shade = piece.ranks[0] if kind == "alltoall" else piece.block
                 fills.append((left, row + 0.08, _WIDTH, 0.84))
@@ -63,7 +65,7 @@ def blocks(trace: Trace, round: int, ax: Axes | None = None) -> Picture:
     )
 
 
-def _span(ranks: tuple[int, ...]) -> str:
+def span(ranks: Sequence[int]) -> str:
     """(0, 1, 2, 5) as '0–2, 5'."""
     runs = np.split(np.array(ranks), np.flatnonzero(np.diff(ranks) != 1) + 1)
     return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
@@ -83,6 +85,6 @@ def _title(trace: Trace, number: int) -> str:
         return f"The start: {counted(trace.rounds, 'round')} to go"
     sizes = [len(move.pieces) for move in trace.moves[number]]
     title = f"Round {number} of {trace.rounds}: {counted(len(sizes), 'message')}"
-    if trace.kind == "barrier":
+    if trace.kind == "barrier" or not sizes:
         return title
     return f"{title} of {'up to ' * (min(sizes) < max(sizes))}{counted(max(sizes), 'block')}"

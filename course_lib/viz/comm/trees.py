@@ -1,4 +1,4 @@
-"""Tree collectives: a broadcast round by round, a sum that flattens a cube, and time against ranks."""
+"""Tree collectives: a sum that flattens a cube, and time against ranks."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,25 +20,6 @@ def rounds(run: Run) -> list[list[tuple[int, int]]]:
         found[number].append((source, dest))
         busy_until[source] = busy_until[dest] = number + 1
     return found
-
-
-def spread(run: Run, after: int | None = None, ax: Axes | None = None) -> Picture:
-    """Who has the data of the broadcast `run`, a row for each round up to `after` (by default, the last)."""
-    steps = rounds(run)
-    after = len(steps) if after is None else min(after, len(steps))
-    ax = canvas(ax, (9, min(5.0, 1.7 + 0.45 * len(steps))))
-    have = {steps[0][0][0] if steps else 0}
-    size = min(170, 2600 / max(run.ranks, len(steps)))
-    for row, pairs in enumerate([[], *steps[:after]]):
-        have |= {dest for _, dest in pairs}
-        faces = [colour(rank) if rank in have else "white" for rank in range(run.ranks)]
-        ax.scatter(range(run.ranks), [row] * run.ranks, s=size, c=faces, edgecolors=GREY, zorder=2)
-        for source, dest in pairs:
-            draw.arrow(ax, (source, row - 1), (dest, row), colour(source), gap=size**0.5 / 2, lw=1.6)
-    ax.set(xlabel="rank (filled: has the data)", xticks=range(run.ranks), xlim=(-0.6, run.ranks - 0.4))
-    ax.set(ylabel="after round", yticks=range(len(steps) + 1), ylim=(len(steps) + 0.5, -0.5))
-    title = f"After round {after} of {len(steps)}, the data have reached {len(have)} of {run.ranks} ranks"
-    return finish(ax, title, f"A row of ranks for each round. Ranks {sorted(have)} have the data.")
 
 
 def cube(run: Run, values: Sequence[float], after: int, ax: Axes | None = None) -> Picture:
