@@ -14,10 +14,11 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
 from course_lib.viz._toolkit.still import WIDGET
+from course_lib.viz.boards.player import CSS, MODULE
 
 _PLAYER = (
-    '<div class="player">{still}<link rel="stylesheet" href="../_static/player.css">'
-    '<script type="application/json">{state}</script><script defer src="../_static/player.js"></script></div>'
+    '<div class="player" data-prevent-swipe>{still}<script type="application/json">{state}</script>'
+    '<script defer src="../_static/player.js"></script></div>'
 )
 
 
@@ -34,7 +35,7 @@ def take_stills(notebook: NotebookNode, name: str) -> dict[str, bytes]:
             elif "course_player" in output.metadata:  # its still is the output before
                 state = json.dumps(output.metadata.course_player).replace("<", r"\u003c")
                 kept[-1].data["text/html"] = _PLAYER.format(still=kept[-1].data["text/html"], state=state)
-                files |= _player()
+                files["_static/player.js"] = _player_script()
             elif output.output_type == "execute_result":  # any other has left a still, or shows progress
                 raise ValueError(
                     f"A widget in {name} leaves no still; make it with viz.explore or viz.on_demand."
@@ -72,11 +73,9 @@ def _still(output: NotebookNode, files: dict[str, bytes]) -> str:
     return f'<figure class="still"><img src="../{file}" alt="{html.escape(alt)}">{caption}</figure>'
 
 
-def _player() -> dict[str, bytes]:
+def _player_script() -> bytes:
     """RunPlayer as a classic script, because a page opened from `file://` may not load a module."""
-    from course_lib.viz.boards.player import CSS, MODULE
-
     module = re.sub(r"(?m)^export (default .*)?", "", MODULE)
     start = Path(__file__).with_name("player.js").read_text("utf-8")
-    script = "\n".join(['"use strict";', "{", module, "{", start, "}}"])  # the blocks keep its names private
-    return {"_static/player.js": script.encode(), "_static/player.css": CSS.encode()}
+    styles = f"const styles = {json.dumps(CSS)};"
+    return "\n".join(['"use strict";', "{", module, "{", styles, start, "}}"]).encode()  # no global names

@@ -10,7 +10,10 @@ from urllib.parse import urldefrag
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from lectures import CHROMIUM
+from nbconvert import HTMLExporter, LatexExporter
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from playwright.sync_api import expect, sync_playwright
 
 from course_lib import homework
 from course_staff.release import edition as release
@@ -22,6 +25,19 @@ WIDGET = """\
 from course_lib import viz
 draw = lambda n: viz.finish(viz.canvas(size=(2, 1)), f"{n} ranks", "Empty axes.")
 viz.explore(draw, n=viz.slider("Ranks", [2, 4], value=4))"""
+BOARDS = """\
+from course_lib.comm import simulate
+from course_lib.viz.boards import ConflictBoard, RunPlayer
+
+def pass_on(comm):
+    if comm.rank:
+        comm.recv(source=comm.rank - 1)
+    if comm.rank < comm.size - 1:
+        comm.send(1, dest=comm.rank + 1)
+
+display(RunPlayer(simulate(pass_on, ranks=2), "</script><b>Two"))
+ConflictBoard("ab bc d")"""
+MENU = "RunPlayer.choosing(lambda ranks: simulate(pass_on, ranks=ranks), ranks=[3, 5])"
 LIBRARY = '''\
 """Sums."""
 class Run:
@@ -81,6 +97,8 @@ def root(tmp_path_factory):
         text("<details><summary>Show the answer</summary>\n\nA staircase.\n\n</details>", "fragment"),
         new_code_cell("print(6 * 7_000)"),
         new_code_cell(WIDGET),
+        new_code_cell(BOARDS),
+        new_code_cell(MENU, metadata={"slideshow": {"slide_type": "slide"}}),
         text("## Your turn\n\n[Next](01_more.ipynb)", "slide"),
         new_code_cell("def relay(): ...", metadata={"tags": ["task"]}),
         text(
@@ -114,6 +132,55 @@ def test_a_lecture_shows_outputs_stills_answers_and_maths(site, name):
     still = lecture.figure
     assert still.img["alt"] == "4 ranks. Empty axes." and "Ranks: 4" in still.figcaption.text
     assert ((site / name).parent / still.img["src"]).read_bytes().startswith(b"\x89PNG")
+    assert [Path(image["src"]).suffix for image in lecture.select("figure img")] == [
+        ".png",
+        ".png",
+        ".svg",
+        ".png",
+    ]
+    assert len(lecture.select("img")) == 4 and "To wake" not in lecture.text
+
+
+@pytest.mark.slow
+@pytest.mark.browser
+@pytest.mark.skipif(not CHROMIUM, reason="no Chromium")
+def test_runs_play_from_the_disk_in_the_book_and_the_slides(site):
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        requested, errors = [], []
+        tab.on("request", lambda request: requested.append(request.url))
+        tab.on("pageerror", lambda error: errors.append(error))
+        first, second = (tab.locator("div.course-player").nth(i) for i in range(2))
+
+        def plays(player):
+            player.get_by_role("slider").fill("900")
+            player.get_by_role("button", name="Play").click()
+            expect(player.get_by_role("slider")).to_have_value("1000", timeout=30_000)
+
+        tab.goto((site / "notebooks/00_tour.html").as_uri())
+        expect(first.locator(".caption")).to_have_text("</script><b>Two")
+        assert (
+            tab.locator("figure img:visible").evaluate_all("all => all.map(i => i.naturalWidth > 0)")
+            == [True] * 2
+        )
+        first.get_by_role("slider").fill("0")
+        second.get_by_role("combobox").select_option(label="5")
+        plays(second)
+        expect(first.get_by_role("slider")).to_have_value("0")
+        plays(first)
+
+        tab.goto((site / "slides/00_tour.html").as_uri() + "#/2")
+        plays(second)
+        assert not errors and all(url.startswith(("file:", "data:")) for url in requested)
+
+
+@pytest.mark.slow
+def test_plain_nbconvert_shows_the_pictures(root, site):
+    notebook, ran = lectures.executed(root / "notebooks/00_tour.ipynb")
+    images = BeautifulSoup(HTMLExporter().from_notebook_node(notebook)[0], "html.parser").select("img")
+    assert not ran and len(images) == 4 and images[0]["alt"] == "4 ranks. Empty axes."
+    notebook.cells = [cell for cell in notebook.cells if cell.source == WIDGET]
+    assert len(LatexExporter().from_notebook_node(notebook)[1]["outputs"]) == 1
 
 
 @pytest.mark.slow
