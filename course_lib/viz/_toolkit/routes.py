@@ -82,10 +82,12 @@ def along(line: np.ndarray, shares: Sequence[float] | np.ndarray) -> np.ndarray:
 
 
 def label_spots(points: Sequence[complex], lines: Sequence[np.ndarray]) -> list[complex]:
-    """For each line, a spot near its middle that keeps away from the points and from the other spots."""
+    """For each line, a spot near its middle that keeps away from the points, other spots and crossings."""
     taken, spots = np.array(points), [0j] * len(lines)
+    wires = np.array([along(line, _ALONG) for line in lines])
     for i in sorted(range(len(lines)), key=lambda i: abs(lines[i][-1] - lines[i][0])):
-        options = along(lines[i], [0.5, 0.42, 0.58, 0.34, 0.66])
-        spots[i] = options[abs(options[:, None] - taken).min(axis=1).argmax()]
+        options = wires[i, [10, 8, 12, 7, 13, 5, 15]]
+        to_wires = abs(options[:, None] - np.delete(wires, i, axis=0).ravel()).min(axis=1, initial=np.inf)
+        spots[i] = options[np.minimum(abs(options[:, None] - taken).min(axis=1), 3 * to_wires).argmax()]
         taken = np.append(taken, spots[i])
     return spots

@@ -134,10 +134,10 @@ class TopologyBoard(Board[Sketch]):
         yield button("add", "Add node"), button("remove", "Remove node", bool(self._chosen))
         yield button("clear", "Clear", bool(self.drawing["labels"]))
         yield menu("start", "", {"": "Start from…"} | {name: name for name in STARTS}, "")
-        yield field("open", "or a backbone or file:", self._typed, "Abilene")
+        yield field("open", "or file or backbone", self._typed, "Abilene")
 
     def picture(self) -> Iterator[Content]:
-        yield tag("rect", x=1, y=1, width=sketch.WIDTH - 2, height=sketch.HEIGHT - 2, rx=6, style=_EDGE)
+        yield tag("rect", x=1, y=1, width=sketch.WIDTH - 2, height=sketch.HEIGHT - 2, rx=6, class_="net-edge")
         if self.drawing["labels"] and not sketch.too_large(self.drawing):
             at, links = sketch.points(self.drawing), list(self._study().graph.edges)
             chosen = [self._held, self._target] if self._target else [self._chosen]
@@ -245,9 +245,6 @@ class TopologyBoard(Board[Sketch]):
         self.change(drawing)
         self.restart()
         self._step = len(self._study().history(self._greedy, self._backwards)) if finished else 0
-
-
-_EDGE = "fill:none;stroke:var(--rule);stroke-opacity:0.5"
 
 
 def _shape(drawing: Sketch) -> tuple[list[str], list[list[str]]]:

@@ -17,6 +17,9 @@ from course_lib.viz.figure import colour, counted, ink_on
 MOST_NAMES, MOST_NUMBERS = 45, 60  # More nodes' names, or links' numbers, would hide the graph.
 LEFT, RIGHT = sketch.WIDTH + 12, 896  # of the panel
 STYLE = """
+.course-board:has(.net-edge) [data-id="open"] { width: 90px; }
+.course-board:has(.net-edge) [data-id="play"] { min-width: 58px; }
+.course-board .net-edge { fill: none; stroke: var(--rule); stroke-opacity: 0.5; }
 .course-board .net-node circle { fill: var(--paper); stroke: var(--ink); stroke-width: 1.5; }
 .course-board .net-node.chosen circle { stroke: var(--accent); stroke-width: 4; }
 .course-board .net-node .grip { fill: transparent; stroke: none !important; }
@@ -63,7 +66,7 @@ def _layout(
     taken, spots = np.array([*points, *numbers]), []
     sides = np.array([1, -1, 1j, -1j, 1 + 1j, -1 + 1j, 1 - 1j, -1 - 1j])
     for point, name in zip(points, names):
-        half = 3 * len(name)
+        half = 3.3 * len(name)
         options = point + sides.real * (half + 9 - 4 * abs(sides.imag)) + 14j * sides.imag
         cost = 100.0 * ~(sketch.inside(options - half, 2) & sketch.inside(options + half, 2))
         for obstacles, reach, weight in ((taken, 11, 6), (wires, 7, 1)):
@@ -119,8 +122,10 @@ def panel(look: Look, names: Names, pressable: bool) -> Iterator[Content]:
     """A row for each colour: its links or, under a budget, its probability and the steps that it was on."""
     yield [tag("text", fact, x=LEFT, y=24 + 22 * i) for i, fact in enumerate(look.facts)]
     if look.groups:
-        heading = "probability" + ", and steps so far" * bool(look.draws) if look.probabilities else "links"
-        yield tag("text", f"Each matching's {heading}", x=LEFT, y=14, font_weight=600)
+        heading = f"Each matching's {'probability' if look.probabilities else 'links'}"
+        yield tag(
+            "text", "Probability, and steps on" if look.draws else heading, x=LEFT, y=14, font_weight=600
+        )
     room = 180 if look.curves else sketch.HEIGHT - 40
     rows = list(look.groups.items())[: room // 18]
     height, wide = min(28, room // max(len(rows), 1)), RIGHT - LEFT - 58
