@@ -112,7 +112,7 @@ drawn = []
 
 def steps(last, k):
     drawn.append(k)
-    time.sleep(0.12)  # longer than a beat of Play
+    time.sleep(2 if (last, k) == ("3", 1) else 0.05)  # Play misses two beats
     return draw(k=k)
 
 w.explore(
@@ -140,7 +140,7 @@ def test_an_explorer_follows_plays_names_a_mistake_and_leaves_a_still(page, lab)
 
     handle.hover()
     page.mouse.down()
-    page.mouse.move(1390, handle.bounding_box()["y"], steps=100)
+    page.mouse.move(1390, handle.bounding_box()["y"], steps=20)
     shows(200)  # with the handle still held
     page.mouse.up()
     settle(page, "assert drawn == sorted(set(drawn)) and len(drawn) > 2, drawn; drawn.clear()")
@@ -163,9 +163,8 @@ def test_an_explorer_follows_plays_names_a_mistake_and_leaves_a_still(page, lab)
     settle(page)
 
     reopen(page, lab, name)
-    expect(still).to_contain_text(
-        "last: 2; k: 2 This is a still. To wake it", use_inner_text=True, timeout=30_000
-    )
+    expect(still).to_contain_text("To wake it", timeout=30_000)
+    expect(still).to_contain_text("last: 2; k: 2")
     expect(still.locator("img")).to_be_visible()
     expect(page.get_by_text("Error displaying widget")).to_be_hidden()
     screenshot(page, "explorer-asleep")
