@@ -18,10 +18,10 @@ def test_a_drawing_is_a_matrix_and_lasts(page, lab):
     def part(id):
         return board.locator(f"[data-id='{id}']")
 
-    def middle(id):
+    def middle(id, down=0.5):
         part(id).scroll_into_view_if_needed()
         box = part(id).bounding_box()
-        return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] * down}
 
     def holds(words):
         answered(board)
@@ -37,7 +37,7 @@ def test_a_drawing_is_a_matrix_and_lasts(page, lab):
     page.mouse.move(**middle("c1-2"))
     expect(board.locator(".lit[data-id^=p]")).to_have_attribute("aria-label", "Parameter e")
     screenshot(page, "conflict-board")
-    page.mouse.click(**middle("t1-2"))
+    page.mouse.click(**middle("t1-2", down=0.85))  # another line crosses its middle
     holds("ab be ade")
 
     part("update").click()

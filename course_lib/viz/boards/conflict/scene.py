@@ -51,8 +51,8 @@ class Scene:
         groups = batch_components(plan, self.batch)
         stories = [
             f"sample: {', '.join(map(str, self.shown))}, in that order.",
-            f"components: the conflicts within this batch make {len(groups)}, "
-            f"of cost {', '.join(str(self.cost(*group)) for group in groups)}.",
+            f"components: only the conflicts within the batch count. "
+            f"It has {counted(len(groups), 'component')}, of cost {', '.join(str(self.cost(*group)) for group in groups)}.",
             "cores: each component goes whole to the least loaded core, heaviest first. "
             f"The loads are {', '.join(f'{load:g}' for load in loads)}.",
             f"barrier: all wait (dotted) for the busiest core, whose load is {loads.max():g}.",
@@ -73,8 +73,8 @@ class Scene:
             yield self.update("u", u, complex(x, UPPER))
         room = 560 / len(names) - 4
         for j, (name, x) in enumerate(zip(names, bottoms)):
-            fits = int((room - 4) / 7.5)
-            label = name if len(name) <= fits else name[: fits - 1] + "…"
+            fits = int(room / 8)
+            label = name if len(name) <= fits else f"{name[: (fits - 1) // 2]}…{name[-(fits // 2) :]}"
             width = min(room, max(2 * RADIUS, 7.5 * len(label) + 10))
             users = [u for u, row in enumerate(touches) if j in row]
             shapes = tag("rect", x=-width / 2, y=-RADIUS, width=width, height=2 * RADIUS, rx=3, class_="box")
