@@ -49,10 +49,11 @@ class Scene:
                 f"a speed-up of {plan.speed_up:.2f}×."
             )
         groups = batch_components(plan, self.batch)
+        costs = ", ".join(str(self.cost(*group)) for group in groups)
         stories = [
             f"sample: {', '.join(map(str, self.shown))}, in that order.",
             f"components: only the conflicts within the batch count. "
-            f"It has {counted(len(groups), 'component')}, of cost {', '.join(str(self.cost(*group)) for group in groups)}.",
+            f"It has {counted(len(groups), 'component')}, of cost {costs}.",
             "cores: each component goes whole to the least loaded core, heaviest first. "
             f"The loads are {', '.join(f'{load:g}' for load in loads)}.",
             f"barrier: all wait (dotted) for the busiest core, whose load is {loads.max():g}.",
