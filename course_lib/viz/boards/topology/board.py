@@ -49,14 +49,14 @@ class TopologyBoard(Board[Sketch]):
     ) -> None:
         if view not in VIEWS:
             raise ValueError(f"view must be one of {', '.join(map(repr, VIEWS))}, not {view!r}.")
-        graph, self._originals = sketch.opened(graph), sketch.Originals()
-        example = self._originals.sketch(graph, fraction("budget", budget))
+        start, self._originals = sketch.opened(graph), sketch.Originals()
+        example = self._originals.sketch(start, fraction("budget", budget))
         self._view, self._step, self._greedy, self._backwards = view, 0, False, False
         self._chosen = self._target = self._held = self._typed = ""  # a node each, and the text in "Open"
         self._first = self._latest = _shape(example), views.Study(example["labels"], example["links"])
         if matchings is not None:
-            ids = dict(zip(graph, example["labels"]))
-            split = own_matchings(graph, matchings)
+            ids = dict(zip(start, example["labels"]))
+            split = own_matchings(start, matchings)
             self._first[1].matchings = [[(ids[u], ids[v]) for u, v in matching] for matching in split]
         super().__init__(example)
 

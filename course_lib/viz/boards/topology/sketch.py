@@ -38,7 +38,7 @@ def opened(source: Source) -> nx.Graph:
     if isinstance(source, str | Path):
         path = Path(source).expanduser()
         is_file = isinstance(source, Path) or path.suffix or len(path.parts) > 1 or path.is_file()
-        source = topology.read(path) if is_file else topology.backbone(str(source))
+        return opened(topology.read(path) if is_file else topology.backbone(str(source)))
     check_links(source)
     graph = nx.Graph()
     graph.graph.update(source.graph)
