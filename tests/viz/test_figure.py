@@ -5,15 +5,15 @@ import warnings
 
 import networkx as nx
 
-from course_lib import topology, viz
-from course_lib.viz.decentralized.topology import matching_map
+from course_lib import viz
+from course_lib.viz.decentralized.matcha import critical_links
 
 
 def test_names_that_the_font_lacks_are_drawn_without_warnings():
     graph = nx.path_graph(["北京", "上海", "दिल्ली"])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        picture = matching_map(graph, topology.matchings(graph))
+        picture = critical_links(graph, dict.fromkeys(graph.edges, 1.0))
         picture.png()
         picture.savefig(io.BytesIO(), bbox_inches="tight")
     assert [str(each.message) for each in caught] == [] and "上海" in picture.alt

@@ -1,4 +1,4 @@
-"""A network on its geography, split into matchings."""
+"""Where a network's nodes, links and names go in a figure."""
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -10,26 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from course_lib.topology import Edge
-from course_lib.viz._toolkit import chart, draw
 from course_lib.viz._toolkit.routes import clearance, label_spots, routes, spaced
-from course_lib.viz.figure import INK, Picture, canvas, colour, counted, finish, ink_on
 
 RARE = 0.005  # A probability below this is written as 0.00, and drawn dotted.
-MOST_NAMES = 30  # Beyond this many nodes, names would hide the map.
-MOST_NUMBERS = 60  # Beyond this many edges, so would the matchings' numbers.
 MOST_LETTERS = 24  # of a name
-
-
-def matching_map(graph: nx.Graph, matchings: Sequence[Sequence[Edge]], ax: Axes | None = None) -> Picture:
-    """The graph, with the colour and the number of its matching on each link."""
-    ax = canvas(ax, size=(8.5, 6.8))
-    draw_links(ax, graph, matchings, names=True)
-    links, count = sum(map(len, matchings)), len(matchings)
-    title = f"{links} {'link fits' if links == 1 else 'links fit'} into {counted(count, 'matching')}"
-    if links:
-        busiest, degree = max(nx.Graph(graph).degree, key=lambda pair: pair[1])
-        title += f"; the busiest node, {node_name(busiest)}, needs {degree}"
-    return finish(ax, title, f"A map of {len(graph)} nodes. Links of one colour and number share no node.")
 
 
 def short_name(node: Hashable) -> str:
@@ -43,40 +27,6 @@ def short_name(node: Hashable) -> str:
 def node_name(node: Hashable) -> str:
     """A node's `short_name`, with no $ that Matplotlib would take for maths."""
     return short_name(node).replace("$", r"\$")
-
-
-def draw_links(
-    ax: Axes,
-    graph: nx.Graph,
-    matchings: Sequence[Sequence[Edge]],
-    probabilities: np.ndarray | None = None,
-    names: bool = False,
-) -> None:
-    """Draw the nodes and links on `ax`. With `probabilities`, a link is wider the more often it is used."""
-    place = node_places(graph)
-    crowding = max(1, sum(map(len, matchings)) / MOST_NUMBERS)
-    numbered = crowding == 1
-    lines = link_lines(place, [(u, v) for matching in matchings for u, v in matching])
-    middles = number_spots(place, lines) if numbered else {}
-    for j, matching in enumerate(matchings):
-        if probabilities is None:
-            width, dashes, label = 2.0, "-", f"{j}: {counted(len(matching), 'link')}"
-        else:
-            q = probabilities[j]
-            width, dashes, label = 0.8 + 4.5 * q, ":" if q < RARE else "-", f"{j}: {q:.2f}"
-        width /= min(crowding**0.5, 3)
-        draw_lines(ax, [lines[u, v] for u, v in matching], color=colour(j), lw=width, ls=dashes, label=label)
-        if numbered:
-            spots = [middles[u, v] for u, v in matching]
-            draw.nodes(ax, spots, [j] * len(spots), ink_on(j), letters=7, s=85, color=colour(j), lw=0)
-    xs, ys = np.reshape(list(place.values()), (-1, 2)).T
-    ax.scatter(xs, ys, s=30 / min(crowding**0.5, 3), c=INK, edgecolors="white", zorder=4)
-    if names and 0 < len(graph) <= MOST_NAMES:
-        _name_nodes(ax, graph, place)
-    if 0 < len(matchings) <= 20:
-        title = "matching" if probabilities is None else "matching:\nprobability"
-        chart.legend(ax, "beside", title=title, fontsize=9, title_fontsize=9)
-    draw.as_map(ax, 0.12 if names else 0.03, 0.04)
 
 
 def has_place(pos: object) -> bool:
@@ -123,24 +73,3 @@ def number_spots(place: Mapping, lines: Mapping[Edge, np.ndarray]) -> dict[Edge,
 
 def _points(place: Mapping) -> list[complex]:
     return [complex(*at) for at in place.values()]
-
-
-def _name_nodes(ax: Axes, graph: nx.Graph, place: dict) -> None:
-    """Write each node's name on the side with the most room from links and from earlier names."""
-    nodes = np.reshape(list(place.values()), (-1, 2))
-    box = ax.get_window_extent()
-    point = max(np.ptp(nodes, axis=0) / box.size) * ax.figure.dpi / 72  # roughly, in the map's units
-    taken = np.vstack([nodes, *(np.linspace(place[u], place[v], 30) for u, v in graph.edges())])
-    sides = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
-    for node, here in place.items():
-        half = 2.3 * len(node_name(node))  # half the name's width, in points
-        centres = sides * [half + 5, 9]
-        letters = np.linspace((-half, 0), (half, 0), 9)
-        options = here + point * (centres[:, None] + letters)
-        room = np.linalg.norm(options[:, :, None] - taken, axis=3).min(axis=(1, 2))
-        best = room.argmax()
-        taken = np.vstack([taken, options[best]])
-        ax.annotate(
-            node_name(node), here, xytext=centres[best], textcoords="offset points",
-            size=8, color=INK, ha="center", va="center",
-        )  # fmt: skip
