@@ -2,7 +2,6 @@
 
 import linecache
 import sys
-from pathlib import Path
 from types import CodeType, FrameType
 
 from course_lib.comm._frames import is_students, source_line
@@ -26,8 +25,8 @@ def _frames(rank: Rank) -> tuple[str, FrameType | None]:
     frame: FrameType | None = sys._getframe() if rank is current_rank() else rank.gr_frame
     call = ""
     while frame and not is_students(frame.f_code.co_filename):
-        path = Path(frame.f_code.co_filename)
-        if path.parent == Path(__file__).parent and path.name != "running.py":
+        package, _, module = frame.f_globals.get("__name__", "").rpartition(".")
+        if package == __package__ and module != "running":
             call = frame.f_code.co_name
         frame = frame.f_back
     return call, frame

@@ -246,6 +246,7 @@ function render({ model, el }) {
   }
   const events = ["recording", "_choice", "time", "selected"].map((name) => `change:${name}`);
   for (const name of events) model.on(name, follow);
+  model.on("comm_live_update", () => el.classList.add("jupyter-widgets-disconnected")); // as in gestures.js
   follow();
   return () => {
     playing = false;

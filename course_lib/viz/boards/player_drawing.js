@@ -85,11 +85,11 @@ function ticks(low, high, most, least = 0) {
 }
 
 function boxes(at, spans, kind) {
-  const [half, inside] = [Math.min(9, 0.3 * at.lane), (time) => Math.min(Math.max(at.x(time), LEFT - 2), at.right + 2)];
+  const [half, inside] = [at.lane < 5 ? at.lane / 2 : Math.min(13, 0.36 * at.lane), (time) => Math.min(Math.max(at.x(time), LEFT - 2), at.right + 2)];
   const seen = spans.map(([rank, name, start, end]) => [at.y(rank), name, inside(start), inside(end)]);
   const outline = ([y, , a, b]) => `${line(a, y - half, b, y - half, b, y + half, a, y + half)}Z`;
-  const named = ([y, name, a, b]) => at.lane >= 18 && b - a > 6 * name.length + 8 && text(a + 4, y, name, "small after");
-  return [path(seen.map(outline), kind), seen.map(named)];
+  const named = ([y, name, a, b]) => at.lane >= 18 && b - a > 6 * name.length + 8 && text(a + 4, y - (half > 11 ? 6.5 : 0), name, "small after");
+  return [path(seen.map(outline), at.lane < 5 ? `${kind} thin` : kind), seen.map(named)];
 }
 
 // All that stays the same while the run plays.
