@@ -79,7 +79,7 @@ class Player(ipywidgets.HBox):
         self.slider, self.after_step = slider, after_step
         self.button = ipywidgets.Button(description="Play", icon="play", layout={"width": "84px"})
         self.beat = ipywidgets.Play(max=10**9, layout={"display": "none"})
-        super().__init__([self.button, slider, self.beat], layout={"grid_gap": "8px", "margin": "2px"})
+        super().__init__([self.button, slider, self.beat], layout={"grid_gap": "8px"})
         self.button.add_class("course-play").on_click(self._press)
         self.beat.observe(self._step, names="value")
 
