@@ -162,7 +162,7 @@ class SurrogateBoard(Board[Setting]):
     def caption(self) -> str:
         moves = ", ".join(f"{name} goes to {best:.3g}" for name, best in self.minimisers.items())
         words = f"From w = {self.point:g} with τ = {self.tau:.4g}, {moves}. "
-        words += f"The black curve is lowest near {GRID[np.nanargmin(self._costs)]:.2f}."
+        words += f"The solid curve is lowest near {GRID[np.nanargmin(self._costs)]:.2f}."
         faults = self._models().faults
         if self._racing and self._raced != self.tau:
             words += " Press Race to train with this τ."
@@ -176,7 +176,12 @@ class SurrogateBoard(Board[Setting]):
         kind, name, now = gesture.kind, gesture.id, self.drawing
         on_plot = kind == "press" and not name and gesture.x < draw.MAIN[1] + 20 and gesture.y > draw.TOP
         if on_plot or (name == "point" and kind in ("drag", "drop", "press")):
-            self.change({**now, "point": draw.weight_at(gesture.x)}, finished=kind != "drag")
+            point = draw.weight_at(gesture.x)
+            if kind == "press" and name:  # the handle may cover a minimiser
+                point = _point(
+                    round(min([self.point, *self.minimisers.values()], key=lambda v: abs(v - point)), 4)
+                )
+            self.change({**now, "point": point}, finished=kind != "drag")
         elif kind == "press" and name.startswith("best"):
             best = self.minimisers.get(self._names[int(name[4:])], self.point)
             self.change({**now, "point": _point(round(best, 4))})

@@ -13,9 +13,9 @@ from course_lib.viz.boards.surrogate_models import GRID, REACH, Models
 from course_lib.viz.figure import colour
 
 TOP, BOTTOM = 50, 330
-MAIN, SIDE = (52, 530), (600, 890)  # each panel's left and right edges
+MAIN, SIDE = (52, 530), (595, 880)  # each panel's left and right edges
 DASHES, SHAPES = ("9 3 2 3", "7 4", "2 3", "14 4", "4 2 4 6"), "●■▲◆▼"
-_ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values
+_ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values
 
 
 @dataclass(frozen=True)
