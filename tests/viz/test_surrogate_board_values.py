@@ -112,7 +112,7 @@ def test_one_undo_takes_back_a_whole_slide():
     board = SurrogateBoard()
     board.point = 1
     for power in "012":
-        board.handle(Gesture("set", "tau", value=power))
+        board.handle(Gesture("set", "tau", value=power, sliding=True))
     assert board.tau == 4
     board.handle(Gesture("press", "undo"))
     assert (board.point, board.tau) == (1, 0.5)

@@ -254,7 +254,7 @@ def test_widths_and_steps_follow_the_plan_and_a_move_plans_nothing(monkeypatch):
     graph = topology.paper("8 nodes")
     board = TopologyBoard(graph, "MATCHA", matchings=graph.graph["matchings"])
     for budget in ("0.45", "0.4", "0.3"):
-        do(board, "set", "budget", value=budget)
+        do(board, "set", "budget", value=budget, sliding=True)
     plan = matcha.plan(graph, 0.3, graph.graph["matchings"])
     assert board.plan.rho == pytest.approx(plan.rho) and f"ρ = {plan.rho:.3f}" in board.caption()
     assert f"{matcha.periodic_rho(graph, 0.3):.3f}." in board.caption()

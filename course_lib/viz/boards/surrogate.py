@@ -69,7 +69,6 @@ class SurrogateBoard(Board[Setting]):
         else:
             raise TypeError("Write SurrogateBoard(problem, mine), with a NeuralRegression or Classification.")
         self._problem = problem
-        self._slid: tuple[str, Setting | None] = "", None
         self._drawn_weight, self._modelled = -1, dict[str, object]()
         self._raced, self._runs, self._lost = math.nan, dict[str, History](), dict[str, str]()
         example = Setting(
@@ -193,11 +192,7 @@ class SurrogateBoard(Board[Setting]):
                 slid: Setting = {**now, "tau": float(f"{2**number:.3g}") if number % 1 else 2**number}
             else:
                 slid = self._with_weight(int(number)) if name == "weight" else {**now, "agent": int(number)}
-            if slid != now:
-                if self._slid[0] == name and self._slid[1] is now:  # one Undo takes back a whole slide
-                    self.drawings = self.drawings[:-1] or self.drawings
-                self.change(slid)
-                self._slid = name, slid
+            self.change(slid)
 
     def _first_point(self, weight: int) -> float:
         return round(float(np.clip(self._start[weight], -REACH, REACH)), 2)

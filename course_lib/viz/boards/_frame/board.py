@@ -39,6 +39,7 @@ class Gesture:
     y: float = 0.0
     onto: str = ""  # the element under a drop
     value: str = ""
+    sliding: bool = False  # whether the value is a slider's
 
 
 class Board(anywidget.AnyWidget, Generic[Drawing]):
@@ -59,6 +60,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
         self.playing = 0  # milliseconds between ticks, or 0
         self.notice = ""  # why the last gesture was refused
         self._stills: list[str] = []
+        self._slide: tuple[str, list[Drawing]] = "", []  # the last slider moved, and the drawings after it
         self._answered, self._unsaved, self._lock = "", False, threading.RLock()
         self._file = saving.place([type(self).__name__, example])
         self._resume()
@@ -108,7 +110,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
                     self.change(self.example)
                     self.restart()
                 else:
-                    self.act(gesture)
+                    self._act_and_join(gesture)
             except ValueError as refusal:
                 self.notice, self.playing = str(refusal), 0
             self.refresh()
@@ -136,6 +138,15 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
             self._save()
             for name in self._stills:
                 still.replace(name, self._still())
+
+    def _act_and_join(self, gesture: Gesture) -> None:
+        """The places that one slider passes through make a single edit, which one Undo takes back."""
+        before = self.drawings
+        self.act(gesture)
+        if gesture.sliding and self.drawings is not before:
+            if self._slide[0] == gesture.id and self._slide[1] is before:
+                self.drawings = [*before[:-1], self.drawings[-1]]
+            self._slide = gesture.id, self.drawings
 
     def _receive(self, _widget: object, content: dict, _buffers: object) -> None:
         self._answered = content.pop("ticket")

@@ -26,7 +26,8 @@ function render({ model, el }) {
   function sendNext() {
     if (!asked && queue.length) {
       asked = Math.random().toString(36).slice(2);
-      model.send({ ...queue.shift(), ticket: asked });
+      const { place, ...gesture } = queue.shift();
+      model.send({ ...gesture, ...place?.(), ticket: asked });
     }
     root.setAttribute("aria-busy", Boolean(asked));
   }
@@ -110,7 +111,8 @@ function render({ model, el }) {
   });
   for (const type of ["input", "change"]) {
     root.addEventListener(type, ({ target }) => {
-      if ((target.type === "range") === (type === "input")) send({ kind: "set", id: target.dataset.id, value: target.value });
+      const sliding = target.type === "range";
+      if (sliding === (type === "input")) send({ kind: "set", id: target.dataset.id, value: target.value, sliding });
     });
   }
 
@@ -124,8 +126,10 @@ function render({ model, el }) {
     else if (event.key === "Enter" || event.key === " ") send({ kind: "press", id, ...middle(element) });
     else if (event.key === "Delete" || event.key === "Backspace") send({ kind: "delete", id });
     else if (event.key in ARROWS && element.dataset.drag) {
-      const [{ x, y }, [right, down], step] = [middle(element), ARROWS[event.key], event.shiftKey ? 2 : 12];
-      if (!asked) send({ kind: "drop", id, x: x + step * right, y: y + step * down });
+      const [[right, down], step] = [ARROWS[event.key], event.shiftKey ? 2 : 12];
+      // The place is found when the gesture leaves, after earlier keys have moved the element.
+      const place = () => ({ x: middle(element).x + step * right, y: middle(element).y + step * down });
+      if (!(event.repeat && asked)) send({ kind: "drop", id, place });
     } else return;
     event.preventDefault();
   });

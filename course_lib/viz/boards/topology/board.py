@@ -191,11 +191,7 @@ class TopologyBoard(Board[Sketch]):
         if id == "step":
             self._step, self.playing = int(value), 0
         elif id == "budget":
-            new = self.drawing | {"budget": float(value)}
-            earlier = self.drawings[-2] if len(self.drawings) > 1 else new
-            if earlier != new and earlier | {"budget": new["budget"]} == new:
-                self.drawings.pop()  # One slide is one thing to undo.
-            self.change(new)
+            self.change(self.drawing | {"budget": float(value)})
         elif id == "start" and value:
             self.assign(self._originals.sketch(STARTS[value](), self.budget))
         elif id == "open" and value.strip():
