@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-BENCHMARKS = ("comm", "hosts", "grading", "cyclades", "matcha", "next", "rewrite")
+BENCHMARKS = ("comm", "hosts", "grading", "cyclades", "matcha", "next", "rewrite", "widgets")
 
 
 def _exercises(options: argparse.Namespace) -> int:

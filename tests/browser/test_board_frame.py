@@ -70,7 +70,7 @@ def test_gestures_keys_undo_and_work_that_lasts(page, lab):
     holds([[100, 100], [400, 50]])
     board.locator("[data-id='1']").hover()
     expect(board.locator(".lit")).to_have_attribute("data-id", "0")
-    for key in ("x", "d", "d", "m", "ArrowRight", "ArrowRight", "ArrowLeft"):  # the notebook's own shortcuts, and then ours
+    for key in (*"xddm", "ArrowRight", "ArrowRight", "ArrowLeft"):  # the notebook's shortcuts, and then ours
         page.keyboard.press(key)
     holds([[100, 100], [412, 50]])
     page.keyboard.press("Delete")
@@ -86,6 +86,7 @@ def test_gestures_keys_undo_and_work_that_lasts(page, lab):
     holds(drawn)
     board.locator("svg").click(position={"x": 50, "y": 50})
     holds(drawn := [*drawn, [50, 50]])
+    expect(still).to_contain_text("<b>3</b> dots", timeout=30_000)
     for stop in (restart_kernel, lambda page: reopen(page, lab, name)):
         stop(page)
         expect(still).to_be_visible(timeout=30_000)

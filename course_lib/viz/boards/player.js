@@ -182,7 +182,7 @@ function render({ model, el }) {
   root.addEventListener("keydown", (event) => {
     const { key, target, shiftKey, altKey } = event;
     const command = event.ctrlKey || event.metaKey;
-    if (command && key === "z") actions.undo();
+    if (command && key === "z" && !event.shiftKey) actions.undo();
     else if (command || altKey || !run.ranks || target.matches("select") || (key === " " && target.matches("button"))) return;
     else if (shiftKey && key in pans) pan(...pans[key]);
     else if (key in keys) keys[key]();

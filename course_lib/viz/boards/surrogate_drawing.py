@@ -120,8 +120,15 @@ def cost(
             marks.append(_text(words, x - 4 * np.sign(best), BOTTOM - 18 - 16 * index, anchor, _fill(index)))
             continue
         parts.append(tag("path", d=f"M{x:.1f} {y:.1f}V{BOTTOM}", stroke=colour(index)))
+        size = max(30 - 10 * index, 12)  # so that none hides the one before it
         shape = tag(
-            "text", SHAPES[index], x=x, y=y + 6, text_anchor="middle", font_size=19, style=_fill(index)
+            "text",
+            SHAPES[index],
+            x=x,
+            y=y + size / 3,
+            text_anchor="middle",
+            font_size=size,
+            style=_fill(index),
         )
         marks.append(
             tag("g", shape, data_id=f"best{index}", aria_label=f"Go to {name}'s minimiser, {best:.3g}")

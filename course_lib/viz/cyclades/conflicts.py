@@ -25,7 +25,7 @@ def parse(text: str) -> tuple[sparse.csr_array, list[str]]:
         if twice := re.search(r"(.).*\1", word):
             raise ValueError(f"{word!r:.40} has {twice[1]} twice. {advice}")
     if not (names := sorted(set("".join(words)) - {NOTHING})):
-        raise ValueError(advice)
+        raise ValueError(f"No update touches a parameter. {advice}")
     return sparse.csr_array([[float(name in word) for name in names] for word in words]), names
 
 

@@ -3,9 +3,10 @@
 import base64
 import copy
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import anywidget
 import traitlets
@@ -53,16 +54,21 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
     scene = traitlets.Dict().tag(sync=True)
     size = (900, 380)  # of the picture
     hint = ""  # a line on what the gestures do
+    settings: tuple[str, ...] = ()  # keys of the drawing that a cell may change without starting afresh
 
     def __init__(self, example: Drawing) -> None:
         super().__init__()
         self.example, self.drawing, self.drawings = example, example, [example]
         self.playing = 0  # milliseconds between ticks, or 0
         self.notice = ""  # why the last gesture was refused
+        self._undone: list[Drawing] = []
         self._stills: list[str] = []
+        self._outdated = False  # whether the stills show an earlier drawing
         self._slide: tuple[str, list[Drawing]] = "", []  # the last slider moved, and the drawings after it
         self._answered, self._unsaved, self._lock = "", False, threading.RLock()
-        self._file = saving.place([type(self).__name__, example])
+        self._given = {key: cast(dict, example)[key] for key in self.settings}
+        subject = cast(dict, example) | dict.fromkeys(self.settings) if self.settings else example
+        self._file = saving.place([type(self).__name__, subject])
         self._resume()
         self.on_msg(self._receive)
 
@@ -89,7 +95,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
         self.drawing = drawing
         if finished and drawing != self.drawings[-1]:
             self.drawings = [*self.drawings[-MOST_UNDOS:], copy.deepcopy(drawing)]
-            self._unsaved = True
+            self._undone, self._unsaved = [], True
 
     def assign(self, drawing: Drawing) -> None:
         """Replace the drawing from Python."""
@@ -97,14 +103,19 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
             self.change(drawing)
             self.restart()
             self.refresh()
+            self._renew_stills()
 
     def handle(self, gesture: Gesture) -> None:
         with self._lock:  # JupyterLab may deliver a gesture on one thread while a cell runs on another
             self.notice = ""
             try:
-                if gesture.kind == "press" and gesture.id == "undo":
-                    self.drawings, self._unsaved = self.drawings[:-1] or self.drawings, True
-                    self.drawing = copy.deepcopy(self.drawings[-1])
+                if gesture.kind == "press" and gesture.id in ("undo", "redo"):
+                    if gesture.id == "undo" and len(self.drawings) > 1:
+                        self._undone.append(self.drawings[-1])
+                        self.drawings = self.drawings[:-1]
+                    elif gesture.id == "redo" and self._undone:
+                        self.drawings = [*self.drawings, self._undone.pop()]
+                    self.drawing, self._unsaved = copy.deepcopy(self.drawings[-1]), True
                     self.restart()
                 elif gesture.kind == "press" and gesture.id == "example":
                     self.change(self.example)
@@ -118,6 +129,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
     def refresh(self) -> None:
         """Draw, and then save, so that the picture does not wait for the disk."""
         history = [
+            button("redo", "Redo") if self._undone else None,
             button("undo", "Undo", len(self.drawings) > 1),
             button("example", "Back to the example", self.drawing != self.example),
         ]
@@ -135,9 +147,16 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
         self.scene = {"html": "".join(parts), "tick": self.playing, "answered": self._answered}
         if self._unsaved:
             self._unsaved = False
+            time.sleep(0.002)  # for the kernel's own thread, which sends the picture
             self._save()
-            for name in self._stills:
+            self._outdated = True
+
+    def _renew_stills(self) -> None:
+        """This takes the notebook longer than a gesture may, so it waits until the student's hand rests."""
+        with self._lock:
+            for name in self._stills if self._outdated else ():
                 still.replace(name, self._still())
+            self._outdated = False
 
     def _act_and_join(self, gesture: Gesture) -> None:
         """The places that one slider passes through make a single edit, which one Undo takes back."""
@@ -149,6 +168,8 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
             self._slide = gesture.id, self.drawings
 
     def _receive(self, _widget: object, content: dict, _buffers: object) -> None:
+        if content["kind"] == "rest":
+            return self._renew_stills()
         self._answered = content.pop("ticket")
         try:
             self.handle(Gesture(**content))
@@ -163,7 +184,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
 
     def _resume(self) -> None:
         try:
-            self.drawings = (saving.load(self._file) if self._file else []) or self.drawings
+            self.drawings = (saving.load(self._file, self._given) if self._file else []) or self.drawings
             self.drawing = copy.deepcopy(self.drawings[-1])
             self.restart()
             self.refresh()
@@ -179,7 +200,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
     def _save(self) -> None:
         try:
             if self._file:
-                saving.save(self._file, self.drawings)
+                saving.save(self._file, self.drawings, self._given)
         except OSError as error:
             self.notice = f"This drawing could not be saved beside the notebook: {error.strerror}."
             self.refresh()

@@ -9,7 +9,7 @@ function render({ model, el }) {
   let asked = null; // the ticket of the gesture that Python is answering
   let held = null; // what the pointer is pressing
   let pointed = null;
-  let timer;
+  let timer, resting;
   const picture = () => root.querySelector("svg");
   const named = (element) => (root.contains(element) ? element.closest("[data-id]") : null);
 
@@ -25,6 +25,11 @@ function render({ model, el }) {
 
   function sendNext() {
     if (!asked && queue.length) {
+      clearTimeout(resting);
+      resting = setTimeout(() => {
+        root.classList.toggle("waiting", Boolean(asked));
+        model.send({ kind: "rest" });
+      }, 400);
       asked = Math.random().toString(36).slice(2);
       const { place, ...gesture } = queue.shift();
       model.send({ ...gesture, ...place?.(), ticket: asked });
@@ -35,6 +40,7 @@ function render({ model, el }) {
   function show() {
     const { html, tick, answered } = model.get("scene");
     if (answered === asked) asked = null;
+    if (!asked) root.classList.remove("waiting");
     for (const control of root.querySelectorAll("input")) {
       control.unanswered = queue.some((gesture) => gesture.id === control.dataset.id);
     }
@@ -89,8 +95,8 @@ function render({ model, el }) {
   for (const type of ["pointerup", "pointercancel"]) {
     root.addEventListener(type, (event) => {
       if (!held || !event.isPrimary) return;
-      held.line?.remove();
       if (type === "pointercancel") {
+        held.line?.remove(); // after a drop it stays until the answer is drawn
         if (held.dragging && held.drag === "move") send({ kind: "drop", ...held.last });
       } else if (!held.dragging) {
         send({ kind: "press", id: held.id, ...held.at });
@@ -120,7 +126,8 @@ function render({ model, el }) {
     if (event.target.type === "text") return;
     const element = event.target.closest("svg [data-id]");
     const id = element?.dataset.id;
-    if (event.key === "z" && (event.ctrlKey || event.metaKey)) send({ kind: "press", id: "undo" });
+    const command = event.ctrlKey || event.metaKey ? event.key.toLowerCase() : "";
+    if (command === "z" || command === "y") send({ kind: "press", id: command === "y" || event.shiftKey ? "redo" : "undo" });
     else if (event.key === "Escape") send({ kind: "escape" });
     else if (!element) return;
     else if (event.key === "Enter" || event.key === " ") send({ kind: "press", id, ...middle(element) });

@@ -8,7 +8,9 @@ These attributes make an element answer gestures; `gestures.js` has the other ha
     data_lights="a b"   Pointing at it gives the class `lit` to the elements with these values of `data_id`.
 """
 
-from collections.abc import Iterable, Mapping
+import html
+from collections.abc import Hashable, Iterable, Mapping
+from functools import lru_cache
 
 from markupsafe import Markup, escape
 
@@ -19,22 +21,24 @@ def tag(name: str, *content: Content, **attributes: object) -> Markup:
     """An element. Write `class_` for class and `stroke_width` for stroke-width; None or False is left out."""
     if "data_id" in attributes and name not in ("button", "input", "select"):
         attributes = {"tabindex": 0, "role": "button", **attributes}
-    written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_value(value)}"'
-        for key, value in attributes.items()
-        if value is not None and value is not False
-    )
+    written = "".join(map(_attribute, attributes, attributes.values()))
     return Markup(f"<{name}{written}>{_join(content)}</{name}>")
 
 
-def _value(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else "true" if value is True else escape(value)
+@lru_cache(maxsize=20_000, typed=True)  # most of a picture is as it was before the gesture
+def _attribute(key: str, value: Hashable) -> str:
+    if value is None or value is False:
+        return ""
+    text = f"{value:.6g}" if isinstance(value, float) else "true" if value is True else escape(value)
+    return f' {key.rstrip("_").replace("_", "-")}="{text}"'
 
 
 def _join(content: Content) -> str:
-    if content is None:
-        return ""
-    return escape(content) if isinstance(content, str | int | float) else "".join(map(_join, content))
+    if content is None or isinstance(content, Markup):
+        return content or ""
+    if isinstance(content, (str, int, float)):
+        return html.escape(str(content))
+    return "".join(map(_join, content))
 
 
 def button(id: str, label: str, enabled: bool = True, pressed: bool | None = None) -> Markup:

@@ -38,6 +38,9 @@ export function redraw(parent, html) {
 
 function morph(old, fresh) {
   const named = new Map([...old.children].filter((e) => e.dataset.id).map((e) => [e.dataset.id, e]));
+  // What has gone goes first, or everything after it would have to be moved.
+  const staying = new Set([...fresh.children].map((e) => e.dataset.id));
+  for (const [id, element] of named) if (!staying.has(id)) element.remove();
   let here = old.firstChild;
   for (const node of [...fresh.childNodes]) {
     const twin = node.dataset?.id ? named.get(node.dataset.id) : here?.dataset?.id ? null : here;

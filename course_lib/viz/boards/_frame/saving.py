@@ -1,7 +1,7 @@
 """Keeping a board's drawings in `.course-boards`, beside the notebook.
 
 A file belongs to a cell and to the example that the cell starts from, so another example starts afresh and
-the first finds its drawing again. It holds {"version": 1, "drawings": [oldest, ..., newest]}.
+the first finds its drawing again. It holds {"version": 1, "settings": {...}, "drawings": [..., newest]}.
 """
 
 import hashlib
@@ -30,8 +30,11 @@ def place(example: object) -> Path | None:
     return folder / FOLDER / f"{_digest([cell, turn[1], _made[turn]])}-{_digest(notebook.name)}.json"
 
 
-def load(path: Path) -> list:
-    """The drawings, if any. A notebook that was renamed or copied takes over those of its original."""
+def load(path: Path, settings: dict | None = None) -> list:
+    """The drawings, if any. A notebook that was renamed or copied takes over those of its original.
+
+    Those of the cell's `settings` that it has changed since overrule the saved ones.
+    """
     others = path.parent.glob(f"{path.name.partition('-')[0]}-*.json")
     found = path if path.exists() else max(others, key=lambda other: other.stat().st_mtime, default=None)
     if found is None:
@@ -39,12 +42,13 @@ def load(path: Path) -> list:
     record = json.loads(found.read_bytes())
     if record["version"] != VERSION:
         raise ValueError("a newer course wrote it")
-    return list(record["drawings"])
+    changed = {key: value for key, value in (settings or {}).items() if record["settings"][key] != value}
+    return [drawing | changed if changed else drawing for drawing in record["drawings"]]
 
 
-def save(path: Path, drawings: list) -> None:
+def save(path: Path, drawings: list, settings: dict | None = None) -> None:
     path.parent.mkdir(exist_ok=True)
-    atomic.write(path, json.dumps({"version": VERSION, "drawings": drawings}).encode())
+    atomic.write(path, json.dumps({"version": VERSION, "settings": settings, "drawings": drawings}).encode())
 
 
 def _digest(value: object) -> str:

@@ -28,7 +28,7 @@ class ConflictBoard(Board[dict]):
     """
 
     _css = STYLE + Path(__file__).with_name("conflict.css").read_text(encoding="utf-8")
-    size = (900, 394)
+    size, settings = (900, 394), ("cores", "batch_size")
     hint = (
         "Drag from an update to a parameter or to another update, or click one and then the other. "
         "Click a line on the left to cut it. Keys: Tab, Enter, Delete."

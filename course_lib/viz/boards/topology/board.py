@@ -34,10 +34,10 @@ class TopologyBoard(Board[Sketch]):
     """
 
     _css = STYLE + picture.STYLE
-    size = (900, sketch.HEIGHT)
+    size, settings = (900, sketch.HEIGHT), ("budget",)
     hint = (
-        "Click a space to add a node, and a link to cut it. Drag a node to move it, or onto another to link "
-        "them. Keys: Tab, Enter, arrows, Delete."
+        "Click a space to add a node (linked to the chosen one), a link to cut it. Drag a node to move it, "
+        "or onto another to link. Keys: Tab, Enter, arrows, Delete."
     )
 
     def __init__(

@@ -38,7 +38,12 @@ def opened(source: Source) -> nx.Graph:
     if isinstance(source, str | Path):
         path = Path(source).expanduser()
         is_file = isinstance(source, Path) or path.suffix or len(path.parts) > 1 or path.is_file()
-        return opened(topology.read(path) if is_file else topology.backbone(str(source)))
+        try:
+            return opened(topology.read(path) if is_file else topology.backbone(str(source)))
+        except ValueError as doubt:
+            if "form=" in str(doubt) or "header=" in str(doubt):
+                raise ValueError(f"{doubt} For that, give the board topology.read(path, ...).") from None
+            raise
     check_links(source)
     graph = nx.Graph()
     graph.graph.update(source.graph)

@@ -98,7 +98,7 @@ def warning(study: Study, names: Names) -> str:
         return ""
     first, second, *_ = map(names.get, study.pieces)
     return (
-        f"The graph is disconnected: it has {len(study.pieces)} pieces, and no path from {first} to {second}."
+        f"The graph is disconnected: it has {len(study.pieces)} pieces (no path joins {first} to {second})."
     )
 
 
