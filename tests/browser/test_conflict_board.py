@@ -53,6 +53,7 @@ def test_a_drawing_is_a_matrix_and_lasts(page, lab):
     holds("ab be ade ac")
     part("p1").press("Delete")
     holds(drawn := "a e ade ac")
+    expect(page.locator(".course-still")).to_contain_text("4 updates with 4 conflicts", timeout=30_000)
 
     part("words").fill("a,b b,c c,d")
     part("words").press("Enter")

@@ -21,7 +21,7 @@ _made: Counter[tuple[str, str]] = Counter()  # boards so far, by run of a cell a
 
 def place(example: object) -> Path | None:
     """The file of the board that the running cell makes from `example`, or None outside a notebook."""
-    request = getattr(get_ipython(), "get_parent", dict)()
+    request: dict = getattr(get_ipython(), "get_parent", dict)()
     if not (cell := request.get("metadata", {}).get("cellId")):
         return None
     _made[turn := (request["header"]["msg_id"], _digest(example))] += 1
