@@ -315,7 +315,7 @@ def test_what_lecture_11_says_of_a_second_link_to_node_4():
 def test_the_cell_after_a_board_takes_any_drawing(lecture, cell, capsys):
     (path,) = Path(__file__).parents[2].glob(f"notebooks/{lecture}_*.ipynb")
     cells = [each for each in nbformat.read(path, 4).cells if each.cell_type == "code"]
-    names = {"nbytes": 80, "network": Network(1, 0), "one_round": 1}
+    names = {"nbytes": 80, "network": Network(1, 0), "one_round": 1, "STEPS": 100}
     for each in cells:  # the lecture's imports and functions, without its experiments
         tree = ast.parse(each.source)
         tree.body = [
