@@ -147,7 +147,6 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
         self.scene = {"html": "".join(parts), "tick": self.playing, "answered": self._answered}
         if self._unsaved:
             self._unsaved = False
-            time.sleep(0.002)  # for the kernel's own thread, which sends the picture
             self._save()
             self._outdated = True
 
@@ -200,6 +199,7 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
     def _save(self) -> None:
         try:
             if self._file:
+                time.sleep(0.02)  # On two cores, writing would hold up the picture that is on its way.
                 saving.save(self._file, self.drawings, self._given)
         except OSError as error:
             self.notice = f"This drawing could not be saved beside the notebook: {error.strerror}."

@@ -36,8 +36,8 @@ class TopologyBoard(Board[Sketch]):
     _css = STYLE + picture.STYLE
     size, settings = (900, sketch.HEIGHT), ("budget",)
     hint = (
-        "Click a space to add a node (linked to the chosen one), a link to cut it. Drag a node to move it, "
-        "or onto another to link. Keys: Tab, Enter, arrows, Delete."
+        "Click a space to add a node (linked to the chosen one), a link to cut it. Drag to move, or onto "
+        "a node to link. Keys: Tab, Enter, Delete."
     )
 
     def __init__(
