@@ -7,6 +7,7 @@ import numpy as np
 from course_lib.comm import Comm, Deadlock, Network, Program, Run, simulate
 from course_lib.tasks.feedback import Wrong, task
 from course_lib.viz.comm.replay import Replay
+from course_lib.viz.figure import counted
 
 DEST = (5, 2, 7, 0, 3, 6, 4, 1)
 _ROUNDS = Network(latency=1e-6, per_byte=0)
@@ -46,7 +47,7 @@ def from_the_left(fetch: Program) -> tuple[str, Replay]:
     for p in (2, 1, 3, 6):
         expected = np.vstack([np.zeros(3), _data(p)[:-1]])
         hint = "A line does not wrap round, and a receive from MPI.PROC_NULL leaves its buffer as it was."
-        run = _checked(fetch, (), expected, f"With {p} rank{'s' * (p > 1)}", hint)
+        run = _checked(fetch, (), expected, f"With {counted(p, 'rank')}", hint)
     return "The ends need no special calls, and it takes one round.", Replay(run)
 
 

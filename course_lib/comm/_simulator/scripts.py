@@ -29,15 +29,17 @@ class Script:
             (f"{self.folder / top}.", f"{self.folder / top}{os.sep}")
         )
 
-    def find_spec(self, name: str, *_: object) -> None:
-        package = name.rpartition(".")[0]
-        found = None if package else PathFinder.find_spec(name, [str(self.folder)])
+    def _will_be_beside(self, name: str) -> bool:
+        """Whether this module, which a rank is about to import, comes from the script's folder."""
+        if package := name.rpartition(".")[0]:
+            return package in self.names
+        if (found := PathFinder.find_spec(name, [str(self.folder)])) is None:
+            return False
         # A folder without __init__.py gives way to an installed package of the same name.
-        if (
-            package in self.names
-            or found
-            and (found.origin or not getattr(PathFinder.find_spec(name), "origin", None))
-        ):
+        return bool(found.origin) or not getattr(PathFinder.find_spec(name), "origin", None)
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if self._will_be_beside(name):
             self.names.add(name)
 
     def enter(self, rank: Rank | None) -> None:

@@ -173,10 +173,8 @@ class Board(anywidget.AnyWidget, Generic[Drawing]):
         try:
             self.handle(Gesture(**content))
         except BaseException as error:  # the browser sends nothing more until it has an answer
-            self.playing, failure = (
-                0,
-                tag("p", f"{type(error).__name__}: {error}", class_="course-error notice"),
-            )
+            self.playing = 0
+            failure = tag("p", f"{type(error).__name__}: {error}", class_="course-error notice")
             shown = self.scene["html"].partition('<p class="course-error')[0]
             self.scene = {"html": shown + str(failure), "tick": 0, "answered": self._answered}
             raise
